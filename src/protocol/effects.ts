@@ -1,0 +1,12 @@
+/** 0 reads; 1 contained and undoable; 2 changes the system or sends data; 3 cannot be undone. */
+export type Level = 0 | 1 | 2 | 3;
+
+/** What a call would do, declared before it runs. The gate decides on these alone. Paths are real and absolute. */
+export type Effect =
+  | { kind: 'read'; path: string }
+  | { kind: 'write'; path: string }
+  | { kind: 'command'; text: string; sandboxed: boolean }
+  /** `hosts` are `host` or `host:port`; empty where the command does not show where it would connect. */
+  | { kind: 'network'; hosts: string[]; program: string }
+  /** A catalog action: a change to this machine. */
+  | { kind: 'action'; name: string; sendsData: boolean };

@@ -1,0 +1,15 @@
+import type { Redactor } from '../secrets/redactor.ts';
+import type { FileAccess } from '../workspace/file-access.ts';
+
+/** What the file tools are built from. */
+export interface FileContext {
+  access: FileAccess;
+  redactor: Redactor;
+  /** `tools.max_file_size`, in bytes. */
+  maxFileSize: number;
+  /**
+   * Real path to a short fingerprint of the contents that the model last saw or wrote there, so that `write` can
+   * refuse a file that has changed since. It is saved with the conversation.
+   */
+  seen: { get(path: string): string | undefined; set(path: string, fingerprint: string): void };
+}

@@ -1,0 +1,43 @@
+import type { ZodMiniType } from 'zod/mini';
+import type { Effect } from '../protocol/effects.ts';
+
+export interface ToolResult {
+  /** For the model. The gate redacts it, and it is quoted as untrusted. */
+  output: string;
+  /** The tool ran, but what it was asked for did not work out, such as a command that exited non-zero. */
+  failed?: boolean;
+  /** For the user: a unified diff of what changed. */
+  diff?: string;
+  exitCode?: number;
+}
+
+/** What the gate hands to a call that it has allowed. */
+export interface Permit {
+  signal: AbortSignal;
+  /** The most that the result may hold, in UTF-16 code units; less in a small window. */
+  outputLimit: number;
+  /** Live output for the user. */
+  onOutput(text: string): void;
+  /** Otherwise read-only paths that this call may change. */
+  writable: readonly string[];
+  /** Hosts that this call may reach. */
+  hosts: readonly string[];
+}
+
+/** A call that has been looked at but has done nothing yet. */
+export interface Plan {
+  /** One line for the user and the log: a path, a pattern or a command. */
+  summary: string;
+  effects: Effect[];
+  /** Exactly what would change. Only computed when someone is asked. */
+  preview?(): string;
+  run(permit: Permit): Promise<ToolResult> | ToolResult;
+}
+
+/** Only the gate calls `plan` and `run`. Either may throw a `Refusal`. */
+export interface Tool<Args = unknown> {
+  name: string;
+  description: string;
+  schema: ZodMiniType<Args>;
+  plan(args: Args): Promise<Plan> | Plan;
+}
