@@ -11,12 +11,23 @@ const SHAPES = [
   /\b(?:npm|hf)_[A-Za-z0-9]{30,255}/, // npm, Hugging Face
   /\bpypi-AgE[\w-]{40,400}/,
   /(?<![\w-])eyJ[\w-]{8,1000}\.eyJ[\w-]{8,4000}\.[\w-]{16,1000}/, // JSON Web Token
-  // The end line is optional: output is often cut before it.
-  /-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?:(?:\s|\\[rn]){1,40}(?:\d{1,9}[\t:] ?)?(?:[A-Za-z0-9+/=]{16,8000}|[A-Za-z0-9+/=]{1,15}(?=(?:\s|\\[rn]){1,40}-----END))){1,200}(?:(?:\s|\\[rn]){1,40}-----END [A-Z ]{0,40}-----)?/,
 ];
 
+/** What lies between two lines of a key: a line break, and whatever a string literal, a comment or a diff adds. */
+const KEY_BREAK = /(?:[\s"'`+,#>-]|\\[rn]){1,40}/;
+
+function privateKeyShape(): string {
+  const gap = KEY_BREAK.source;
+  const field = String.raw`${gap}(?:Proc-Type|DEK-Info|Version|Comment): [^\r\n\\]{1,100}(?=[\r\n\\])`;
+  const lastLine = `[A-Za-z0-9+/=]{1,15}(?=(?:${gap}=[A-Za-z0-9+/]{4})?${gap}-----END)`;
+  const line = String.raw`${gap}(?:\d{1,9}[\t:] ?)?(?:[A-Za-z0-9+/=]{16,8000}|${lastLine})`;
+  // The end line is optional: output is often cut before it.
+  const footer = `(?:${gap}-----END [A-Z ]{0,40}-----)?`;
+  return `-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?:${field}){0,4}(?:${line}){1,200}${footer}`;
+}
+
 export function tokenShapes(): RegExp {
-  return new RegExp(SHAPES.map((shape) => shape.source).join('|'), 'g');
+  return new RegExp([...SHAPES.map((shape) => shape.source), privateKeyShape()].join('|'), 'g');
 }
 
 export function hasTokenShape(text: string): boolean {
