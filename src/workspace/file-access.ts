@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { isAbsolute, relative, resolve } from 'node:path';
-import { codeOf, Refusal } from '../base/errors.ts';
+import { codeOf, ifExists, Refusal } from '../base/errors.ts';
 import { isSecretFolderName, isSecretPath } from '../secrets/secret-files.ts';
 import { isInside, realPath } from './real-path.ts';
 
@@ -28,6 +28,7 @@ export class FileAccess {
   /** The real, absolute path for one that a caller gave. Throws a `Refusal` where it is out of bounds or secret. */
   resolve(given: string, use: 'read' | 'write'): string {
     if (given.includes('\0')) throw new Refusal('A path cannot hold a NUL character.');
+    if (given.startsWith('~/')) throw new Refusal(`${given}: ~ is not expanded here. Give a path inside the project.`);
     const named = resolve(this.bounds.cwd, given);
     const path = this.#follow(named, given);
     const folders = use === 'read' ? this.bounds.readable : this.bounds.writable;
@@ -43,10 +44,10 @@ export class FileAccess {
   /** Whether the contents of an absolute path must stay away from every tool. */
   isSecret(path: string): boolean {
     const inner = relative(this.bounds.root, path);
-    const parts = inner.split('/');
+    const parts = inner.toLowerCase().split('/');
     if (this.#isHidden(path) || parts.includes('.bugbuster') || parts.some(isSecretFolderName)) return true;
     // A folder with a secret file's name, such as a Python environment in `.env/`, is an ordinary folder.
-    return isSecretPath(inner) && !statSync(path, { throwIfNoEntry: false })?.isDirectory();
+    return isSecretPath(inner) && !ifExists(() => statSync(path))?.isDirectory();
   }
 
   /** A path as the model should see it, and can pass it back. */

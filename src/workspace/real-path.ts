@@ -11,14 +11,19 @@ export function isInside(folder: string, path: string): boolean {
  * Where an absolute path leads once every symlink is followed, also where its last parts do not exist yet.
  * A dangling link counts as its target, because writing through it would create that target.
  */
-export function realPath(path: string, linksLeft = 40): string {
+export function realPath(path: string): string {
+  return follow(path, { linksLeft: 40 });
+}
+
+/** One budget covers the whole path, as in the kernel: links that each name two others would take for ever. */
+function follow(path: string, budget: { linksLeft: number }): string {
   const existing = ifExists(() => realpathSync.native(path));
   if (existing !== undefined) return existing;
-  const candidate = join(realPath(dirname(path), linksLeft), basename(path));
+  const candidate = join(follow(dirname(path), budget), basename(path));
   const target = linkTarget(candidate);
   if (target === undefined) return ifExists(() => realpathSync.native(candidate)) ?? candidate;
-  if (linksLeft === 0) throw Object.assign(new Error(`too many symbolic links in ${path}`), { code: 'ELOOP' });
-  return realPath(isAbsolute(target) ? target : `${dirname(candidate)}/${target}`, linksLeft - 1);
+  if (budget.linksLeft-- === 0) throw Object.assign(new Error(`too many symbolic links in ${path}`), { code: 'ELOOP' });
+  return follow(isAbsolute(target) ? target : `${dirname(candidate)}/${target}`, budget);
 }
 
 function linkTarget(path: string): string | undefined {
