@@ -5,7 +5,8 @@ export type Level = 0 | 1 | 2 | 3;
 export type Effect =
   | { kind: 'read'; path: string }
   | { kind: 'write'; path: string }
-  | { kind: 'command'; text: string; sandboxed: boolean }
+  /** `uncontained` says why there is no sandbox, where there is none. */
+  | { kind: 'command'; text: string; uncontained?: string }
   /** `hosts` are `host` or `host:port`; empty where the command does not show where it would connect. */
   | { kind: 'network'; hosts: string[]; program: string }
   /** A catalog action: a change to this machine. */

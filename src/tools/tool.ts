@@ -9,6 +9,7 @@ export interface ToolResult {
   /** For the user: a unified diff of what changed. */
   diff?: string;
   exitCode?: number;
+  timedOut?: boolean;
 }
 
 /** What the gate hands to a call that it has allowed. */

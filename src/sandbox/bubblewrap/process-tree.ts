@@ -1,0 +1,80 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { processStatus } from '../../base/process-identity.ts';
+
+const GRACE_MS = 300;
+const GIVE_UP_MS = 3000;
+
+export interface Member {
+  /** As this machine sees it. */
+  pid: number;
+  /** The job that it descends from: see `supervisor.ts`. */
+  mark: number;
+  stopped: boolean;
+}
+
+/** Empty where the process has ended in the meantime. */
+function readOrEmpty<T>(read: () => T, empty: T): T {
+  try {
+    return read();
+  } catch {
+    return empty;
+  }
+}
+
+const procFile = (pid: number, name: string): string =>
+  readOrEmpty(() => readFileSync(`/proc/${pid}/${name}`, 'latin1'), '');
+
+function childrenOf(pid: number, threads: string[]): number[] {
+  return threads.flatMap((thread) => procFile(pid, `task/${thread}/children`).match(/\d+/g) ?? []).map(Number);
+}
+
+/** Every live process of the sandbox but its first. This is read from outside, where no command can forge it. */
+export function members(init: number): Member[] {
+  const found: Member[] = [];
+  const pids = childrenOf(init, [String(init)]);
+  for (const pid of pids) {
+    const threads = readOrEmpty(() => readdirSync(`/proc/${pid}/task`), []);
+    pids.push(...childrenOf(pid, threads));
+    const state = processStatus(pid)?.[0];
+    // A process whose main thread has ended looks dead while its other threads run on.
+    if (state === undefined || (state === 'Z' && threads.length <= 1)) continue;
+    const mark = Number(/^Max file locks +\S+ +(\d+)/m.exec(procFile(pid, 'limits'))?.[1] ?? 0);
+    found.push({ pid, mark, stopped: state === 'T' || state === 't' || state === 'Z' });
+  }
+  return found;
+}
+
+export function processName(pid: number): string {
+  return procFile(pid, 'comm').trim();
+}
+
+export function signalAll(targets: readonly Member[], signal: NodeJS.Signals): void {
+  for (const { pid } of targets) readOrEmpty(() => process.kill(pid, signal), true);
+}
+
+/** Signals what `find` gives until it gives nothing. False where that takes too long, as with a fork bomb. */
+export async function signalUntilNone(find: () => Member[], signal: NodeJS.Signals): Promise<boolean> {
+  const deadline = performance.now() + GIVE_UP_MS;
+  for (let left = find(); left.length > 0; left = find()) {
+    if (performance.now() > deadline) return false;
+    signalAll(left, signal);
+    await sleep(1);
+  }
+  return true;
+}
+
+/** Waits up to `ms` for `find` to give nothing. */
+export async function waitForNone(find: () => Member[], ms: number): Promise<Member[]> {
+  const deadline = performance.now() + ms;
+  let left = find();
+  for (; left.length > 0 && performance.now() < deadline; left = find()) await sleep(2);
+  return left;
+}
+
+/** Asks first, so that git and its like can remove their lock files, and then insists. */
+export async function terminate(find: () => Member[]): Promise<boolean> {
+  signalAll(find(), 'SIGTERM');
+  await waitForNone(find, GRACE_MS);
+  return signalUntilNone(find, 'SIGKILL');
+}

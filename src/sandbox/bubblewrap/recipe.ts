@@ -1,0 +1,161 @@
+import {
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readlinkSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { Failure } from '../../base/errors.ts';
+import { forFs, fromRaw, type RawPath, toRaw } from '../../base/raw-path.ts';
+import type { Setting } from '../backend.ts';
+import { commandEnvironment } from '../environment.ts';
+import { gitSettings } from '../git-settings.ts';
+import { findToolchains } from '../toolchains.ts';
+
+const SYSTEM = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/libx32', '/etc', '/opt', '/nix/store'];
+const MASK_TEXT = '# This file is hidden from commands by bugbuster.\n';
+/** bubblewrap takes at most 9,000 arguments, and its start-up time grows with the square of the mounts. */
+const MAX_MOUNTS = 2000;
+
+/** Where the scratch folder's `shared` appears inside the sandbox, read-only. */
+export const SHARED = '/run/bugbuster';
+
+interface Mount {
+  target: RawPath;
+  args: string[];
+}
+
+const mount = (flag: string, target: RawPath, source: string = target): Mount => ({
+  target,
+  args: [flag, source, target],
+});
+const within = (folder: string, path: string): boolean => `${path}/`.startsWith(`${folder}/`);
+
+/** The namespaces and system folders that every sandbox has. The root starts empty: see SECURITY.md. */
+export function baseRecipe(shareNetwork: boolean, canDisableUserns: boolean): string[] {
+  const system = SYSTEM.flatMap((path) => {
+    const stats = lstatSync(path, { throwIfNoEntry: false });
+    if (!stats) return [];
+    return stats.isSymbolicLink() ? ['--symlink', readlinkSync(path), path] : ['--ro-bind', path, path];
+  });
+  return [
+    ...['--unshare-user', '--unshare-pid', '--unshare-ipc', '--unshare-uts', '--unshare-cgroup-try'],
+    ...(shareNetwork ? [] : ['--unshare-net']),
+    ...(canDisableUserns ? ['--disable-userns'] : []),
+    ...['--cap-drop', 'ALL', '--die-with-parent', '--new-session', '--as-pid-1'],
+    ...system,
+    ...['--proc', '/proc', '--dev', '/dev'],
+    // Their owner needs no capability to write to these, so root could change the kernel's settings through them.
+    ...['/proc/sys', '/proc/sysrq-trigger'].flatMap((path) => ['--ro-bind-try', path, path]),
+  ];
+}
+
+/** The mounts and the environment for one confinement, as bubblewrap's arguments in raw bytes. */
+export function projectRecipe(setting: Setting): string[] {
+  const { confinement, scratch } = setting;
+  const userHome = setting.env.HOME || homedir();
+  const toolchains = findToolchains(setting.env, userHome);
+  const shared = join(scratch, 'shared');
+  const git = gitSettings(setting, userHome, `${SHARED}/gitignore`);
+  mkdirSync(join(shared, 'empty'), { recursive: true });
+  writeFileSync(join(shared, 'mask'), MASK_TEXT);
+  writeFileSync(join(shared, 'gitconfig'), git.config);
+  writeFileSync(join(shared, 'gitignore'), git.ignore);
+
+  const mask = (path: RawPath, folder: boolean): Mount =>
+    mount('--ro-bind', path, toRaw(join(shared, folder ? 'empty' : 'mask')));
+  const project = [...confinement.readable, ...confinement.writable];
+  const outside = [...toolchains.folders, ...toolchains.caches].filter(
+    (folder) =>
+      // A folder on PATH may be the user's home, or lie above it or the project, and must not open those up.
+      ![userHome, setting.home, setting.root].some((guarded) => within(realpathSync.native(folder), guarded)) &&
+      ![...SYSTEM, setting.root, ...project.map(fromRaw)].some((visible) => within(visible, folder)),
+  );
+  const visible = [...SYSTEM, ...outside, ...project.map(fromRaw)];
+  const hidden = [...toolchains.hidden, setting.home, userHome, '/etc/environment', ...rootOnlyFiles()].filter(
+    (path) => visible.some((folder) => within(folder, path)) && existsSync(path) && path !== userHome,
+  );
+
+  const inProject = [
+    ...confinement.anchored.map((path) => mount('--bind', path)),
+    ...confinement.readOnly.map((path) => mount('--ro-bind', path)),
+    ...confinement.masks.map(({ path, folder }) => mask(path, folder)),
+  ];
+  if (inProject.length > MAX_MOUNTS) {
+    throw new Failure(
+      `The project has ${inProject.length} secret or read-only files, and the sandbox takes ${MAX_MOUNTS}. ` +
+        'Narrow tools.allowed_dirs, or name harmless ones in security.allow_secrets.',
+    );
+  }
+  for (const { target } of inProject) assertNoSymlink(target);
+
+  const mounts: Mount[] = [
+    mount('--bind', toRaw('/tmp'), toRaw(join(scratch, 'tmp'))),
+    mount('--ro-bind', toRaw(SHARED), toRaw(shared)),
+    ...(userHome === '/' ? [] : [{ target: toRaw(userHome), args: ['--tmpfs', toRaw(userHome)] }]),
+    ...outside.map((folder) => mount('--ro-bind', toRaw(folder))),
+    ...(setting.shareNetwork ? nameServerMounts() : []),
+    ...confinement.readable.map((path) => mount('--ro-bind', path)),
+    ...confinement.writable.map((path) => mount('--bind', path)),
+    ...hidden.map((path) => mask(toRaw(realpathSync.native(path)), lstatSync(realpathSync.native(path)).isDirectory())),
+    ...inProject,
+  ];
+  for (const { target } of mounts) clearMountPoint(join(scratch, 'tmp'), fromRaw(target));
+
+  const env = {
+    ...commandEnvironment(setting.env, setting.passEnv, '/tmp'),
+    ...toolchains.env,
+    HOME: userHome,
+    GIT_CONFIG_GLOBAL: `${SHARED}/gitconfig`,
+  };
+  return [
+    // Outer folders first. The sort is stable, so of two mounts on one path the later, stricter one wins.
+    ...mounts.sort((a, b) => a.target.length - b.target.length).flatMap(({ args }) => args),
+    // The project's folder is there to start in, also where `allowed_dirs` opens only parts of it.
+    ...['--dir', toRaw(setting.root), '--remount-ro', '/'],
+    ...Object.entries(env).flatMap(([name, value]) => ['--setenv', name, toRaw(value)]),
+  ];
+}
+
+/** `/etc/resolv.conf` is often a link into `/run`, which the sandbox does not have. */
+function nameServerMounts(): Mount[] {
+  const path = existsSync('/etc/resolv.conf') ? realpathSync.native('/etc/resolv.conf') : '/etc';
+  return within('/etc', path) ? [] : [mount('--ro-bind', toRaw(path))];
+}
+
+/** Root owns `/etc/shadow` and the like, and so could read them with no capability at all. */
+function rootOnlyFiles(folder = '/etc'): string[] {
+  if (process.getuid?.() !== 0) return [];
+  return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
+    if (entry.isSymbolicLink()) return [];
+    const path = `${folder}/${entry.name}`;
+    const stats = lstatSync(path, { throwIfNoEntry: false });
+    if (stats && !(stats.mode & 0o004)) return [path];
+    return stats?.isDirectory() ? rootOnlyFiles(path) : [];
+  });
+}
+
+/** bubblewrap follows a symlink in a mount's source, and before 0.12 in its target too. */
+function assertNoSymlink(path: RawPath): void {
+  if (realpathSync.native(forFs(path), 'latin1') !== path) {
+    throw new Failure(`${fromRaw(path)} became a symbolic link while the sandbox was starting. Try again.`);
+  }
+}
+
+/** Mount points under `/tmp` lie in a folder that commands write to, and one may have left a symlink on the way. */
+function clearMountPoint(tmp: string, target: string): void {
+  if (!target.startsWith('/tmp/')) return;
+  let path = tmp;
+  for (const part of target.split('/').slice(2)) {
+    path = join(path, part);
+    const stats = lstatSync(path, { throwIfNoEntry: false });
+    if (stats?.isDirectory()) continue;
+    if (stats) rmSync(path);
+    return;
+  }
+}
