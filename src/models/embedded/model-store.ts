@@ -20,6 +20,10 @@ export function partialFolder(home: string, repo: string): string {
   return join(repoFolder(home, repo), '.partial');
 }
 
+export function promptCacheFolder(home: string): string {
+  return join(home, 'prompt-cache');
+}
+
 function filesUnder(folder: string): string[] {
   return ifExists(() => readdirSync(folder, { recursive: true, encoding: 'utf8' })) ?? [];
 }
