@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { Refusal } from '../base/errors.ts';
-import { checkSize, loadFile } from '../workspace/text/disk.ts';
+import { loadFile } from '../workspace/text/disk.ts';
 import { describeEdit, locateEdit } from '../workspace/text/edit-text.ts';
 import { withLineFeeds } from '../workspace/text/lines.ts';
 import { missingFile } from '../workspace/text/missing-file.ts';
@@ -48,10 +48,7 @@ function prepare({ access, redactor, maxFileSize }: FileContext, { path, name }:
   const old = withLineFeeds(withoutDefusing(args.old, before));
   const next = withLineFeeds(withoutDefusing(args.new, before));
   if (old === next) throw new Refusal('`old` and `new` are the same. Put the changed text in `new`.');
-  const places = locateEdit(before.text, { name, old, next, all: args.all ?? false }, redactor);
-  const growth = places.reduce((sum, { start, end, text }) => sum + text.length - (end - start), 0);
-  // Checked before the bytes are built, since many places times a long text could exhaust the memory.
-  checkSize(`The new ${name}`, before.text.length + growth, maxFileSize);
+  const places = locateEdit(before.text, { name, old, next, all: args.all ?? false, maxFileSize }, redactor);
   const bytes = splice(before, places);
   if (bytes.equals(stored.bytes)) throw new Refusal(`That would leave ${name} as it is. Read it to see what it holds.`);
   const done = `Edited ${name}${places.length > 1 ? ` in ${places.length} places` : ''}.`;

@@ -228,3 +228,12 @@ test('a defused chat-template token is matched and written without its U+200B', 
   expect(await edited('"<|im_end|>"', '<\u200B|im_end|>', '<\u200B|eot|>')).toBe('"<|eot|>"');
   expect(await edited('<\u200B|a|>', '<\u200B|a|>', '<\u200B|b|>')).toBe('<\u200B|b|>');
 });
+
+test('all refuses a result too large to build, before building it', async () => {
+  const app = project({ f: 'a'.repeat(90_000) });
+  expect(await refusal(app.edit({ path: 'f', old: 'a', new: 'b'.repeat(1e6), all: true }))).toContain('max_file_size');
+});
+
+test('all also replaces every match apart from indentation', async () => {
+  expect(await edited('\ta\n\ta\n\t\ta\n\tba\n', '  a\n', '  c\n', true)).toBe('\tc\n\tc\n\t\tc\n\tba\n');
+});

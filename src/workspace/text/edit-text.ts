@@ -1,17 +1,16 @@
 import { Refusal } from '../../base/errors.ts';
 import { REDACTION_MARK, type Redactor, type Span } from '../../secrets/redactor.ts';
+import { checkSize } from './disk.ts';
 import { commonEnds } from './line-changes.ts';
 import { clipLine, countLines, lineNumberAt, nextLineStart, skipLines } from './lines.ts';
-import { exactMatches, looseMatches } from './matches.ts';
+import { exactMatches, looseMatches, type TextEdit } from './matches.ts';
 import { nearestLines } from './nearest-lines.ts';
 import type { Replacement } from './splice.ts';
 
-export interface EditRequest {
+export interface EditRequest extends TextEdit {
   /** The file, as the model calls it. */
   name: string;
-  old: string;
-  next: string;
-  all: boolean;
+  maxFileSize: number;
 }
 
 export const MARK_ADVICE =
@@ -27,12 +26,15 @@ const LINE_WIDTH = 200;
 
 /** Where an edit applies. Throws a `Refusal` that helps the model to try again where that is nowhere, or unclear. */
 export function locateEdit(text: string, request: EditRequest, redactor: Redactor): [Replacement, ...Replacement[]] {
-  const { name, old, next, all } = request;
+  const { name, all, maxFileSize } = request;
   const secrets = redactor.spans(text);
   for (const find of [exactMatches, looseMatches]) {
     const places: Replacement[] = [];
-    for (const place of outsideSecrets(find(text, old, next), secrets)) {
-      if (all && place.start < (places.at(-1)?.end ?? 0)) continue;
+    let added = 0;
+    for (const place of outsideSecrets(find(text, request), secrets)) {
+      added += place.text.length;
+      // Checked on the way, since many places times a long text could exhaust the memory.
+      if (all) checkSize(`The new text of ${name}`, added, maxFileSize);
       if (places.push(place) > (all ? MAX_REPLACEMENTS : PLACES_SHOWN)) break;
     }
     if (places.length > MAX_REPLACEMENTS) {
