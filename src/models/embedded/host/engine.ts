@@ -62,8 +62,17 @@ export class Engine {
   }
 
   async run(job: Job, onDelta: (delta: Delta) => void, signal: AbortSignal): Promise<Reply> {
-    const { request } = job;
     const loaded = await this.#load(job);
+    const stopGoverning = loaded.runtime.governThreads();
+    return this.#reply(loaded, job.request, onDelta, signal).finally(stopGoverning);
+  }
+
+  async #reply(
+    loaded: Loaded,
+    request: ModelRequest,
+    onDelta: (delta: Delta) => void,
+    signal: AbortSignal,
+  ): Promise<Reply> {
     const { model, sequence, window, template } = loaded;
     const { tokens, thinking } = encodePrompt(loaded, request);
     // The library keeps one place free, and drops the start of the prompt if that is ever needed.
@@ -143,9 +152,12 @@ export class Engine {
     const { llama } = runtime;
     let model: Model | undefined;
     try {
-      model = await llama.loadModel({ modelPath, gpuLayers: { fitContext: { contextSize: window } } });
+      const gpuLayers = this.#env.BUGBUSTER_ENGINE_GPU === 'off' ? 0 : { fitContext: { contextSize: window } };
+      // A context never uses more threads than were allowed when it was made.
+      llama.maxThreads = runtime.threads;
+      model = await llama.loadModel({ modelPath, gpuLayers });
       const contextSize = { min: Math.min(window, SMALLEST_WINDOW), max: window };
-      const context = await model.createContext({ contextSize, threads: llama.maxThreads });
+      const context = await model.createContext({ contextSize, threads: { ideal: runtime.threads, min: 1 } });
       const sequence = context.getSequence({ checkpoints: { max: CHECKPOINTS, interval: false } });
       const vocabulary = new Vocabulary(model);
       const template = new ChatTemplate(

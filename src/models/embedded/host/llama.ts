@@ -1,10 +1,9 @@
 // The part of node-llama-cpp 3.21.1 that is used. The package itself is installed only into the user's home.
-import { existsSync, readFileSync } from 'node:fs';
-import { availableParallelism } from 'node:os';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { ifExists } from '../../../base/errors.ts';
 import { engineFolder } from '../engine-install.ts';
+import { followFreeCores, threadLimit } from './threads.ts';
 
 export type Token = number;
 
@@ -48,7 +47,10 @@ export interface Model {
   tokenize(text: string, specialTokens: boolean, options?: 'trimLeadingSpace'): Token[];
   detokenize(tokens: readonly Token[], specialTokens: boolean, lastTokens?: readonly Token[]): string;
   isEogToken(token: Token): boolean;
-  createContext(options: { contextSize: { min: number; max: number }; threads: number }): Promise<{
+  createContext(options: {
+    contextSize: { min: number; max: number };
+    threads: { ideal: number; min: number };
+  }): Promise<{
     getSequence(options: { checkpoints: { max: number; interval: false } }): Sequence;
   }>;
   dispose(): Promise<void>;
@@ -58,7 +60,7 @@ interface Llama {
   readonly gpu: string | false;
   readonly cpuMathCores: number;
   maxThreads: number;
-  loadModel(options: { modelPath: string; gpuLayers: { fitContext: { contextSize: number } } }): Promise<Model>;
+  loadModel(options: { modelPath: string; gpuLayers: 0 | { fitContext: { contextSize: number } } }): Promise<Model>;
   createGrammar(options: { grammar: string }): Promise<object>;
 }
 
@@ -69,17 +71,12 @@ interface Library {
 
 export interface Runtime {
   llama: Llama;
+  /** The most that are ever used. */
+  threads: number;
+  /** Fits the number of threads to the machine's load, until the function that it gives is called. */
+  governThreads(): () => void;
   /** A fresh position at the start of a GBNF grammar. */
   startGrammar(model: Model, grammar: string): Promise<object>;
-}
-
-/** llama.cpp's threads spin while they wait for each other, so one more than there are free cores all but hangs it. */
-function threadCount(physicalCores: number, env: NodeJS.ProcessEnv): number {
-  const chosen = Math.floor(Number(env.BUGBUSTER_ENGINE_THREADS));
-  if (chosen > 0) return chosen;
-  const [quota, period] = (ifExists(() => readFileSync('/sys/fs/cgroup/cpu.max', 'utf8')) ?? '').split(' ');
-  const containerCores = Number(quota) / Number(period) || Number.POSITIVE_INFINITY;
-  return Math.max(1, Math.floor(Math.min(physicalCores, availableParallelism(), containerCores)));
 }
 
 export async function loadRuntime(home: string, env: NodeJS.ProcessEnv): Promise<Runtime> {
@@ -88,20 +85,25 @@ export async function loadRuntime(home: string, env: NodeJS.ProcessEnv): Promise
   const hasGpuBackend = ['mac-arm64-metal', 'linux-x64-cuda', 'linux-x64-vulkan'].some((name) =>
     existsSync(join(modules, '@node-llama-cpp', name)),
   );
-  const gpu = hasGpuBackend && env.BUGBUSTER_ENGINE_GPU !== 'off' ? 'auto' : false;
+
   const llama = await library.getLlama({
-    // The only build for Apple silicon is the Metal one.
-    gpu: process.platform === 'darwin' ? 'auto' : gpu,
+    // Looking for a GPU takes time, and is of no use without a backend for it.
+    gpu: hasGpuBackend ? 'auto' : false,
     build: 'never',
     skipDownload: true,
     progressLogs: false,
   });
-  llama.maxThreads = threadCount(llama.cpuMathCores, env);
-  console.error(
-    `${new Date().toISOString()} process ${process.pid}: ${llama.gpu || 'cpu'}, ${llama.maxThreads} threads`,
-  );
+  const chosen = Math.floor(Number(env.BUGBUSTER_ENGINE_THREADS));
+  const threads = chosen > 0 ? chosen : threadLimit(llama.cpuMathCores);
+  const setThreads = (count: number): void => {
+    llama.maxThreads = count;
+  };
+  setThreads(threads);
+  console.error(`${new Date().toISOString()} process ${process.pid}: ${llama.gpu || 'cpu'}, ${threads} threads`);
   return {
     llama,
+    threads,
+    governThreads: () => (chosen > 0 ? () => {} : followFreeCores(threads, setThreads)),
     startGrammar: async (model, grammar) =>
       new library.LlamaGrammarEvaluationState({ model, grammar: await llama.createGrammar({ grammar }) }),
   };
