@@ -8,6 +8,6 @@ export type Effect =
   /** `uncontained` says why there is no sandbox, where there is none. */
   | { kind: 'command'; text: string; uncontained?: string }
   /** `hosts` are `host` or `host:port`; empty where the command does not show where it would connect. */
-  | { kind: 'network'; hosts: string[]; program: string }
-  /** A catalog action: a change to this machine. */
-  | { kind: 'action'; name: string; sendsData: boolean };
+  | { kind: 'network'; hosts: string[]; program: string; installs: boolean }
+  /** Something that no approval can make right. */
+  | { kind: 'forbidden'; reason: string };

@@ -87,6 +87,8 @@ export type SavedEvent =
       name: string;
       status: 'ok' | 'failed' | 'refused';
       output: string;
+      /** The user's own words on why they said no. Unlike `output`, they are not quoted as untrusted. */
+      advice?: string;
       diff?: string;
       exitCode?: number;
       changed?: string[];

@@ -10,8 +10,6 @@ export interface SandboxOptions extends Omit<Setting, 'confinement'> {
   container: boolean;
   /** What commands may see now, with the otherwise read-only paths that one of them may change. */
   confine(writable: readonly string[]): Promise<Confinement>;
-  /** Called when background jobs were ended because the sandbox had to be built anew. */
-  onJobsLost(): void;
 }
 
 /** What one command was allowed beyond the usual. */
@@ -25,6 +23,7 @@ export class Sandbox {
   readonly #options: SandboxOptions;
   #current?: { backend: Backend; key: string };
   #problem?: Promise<string | undefined>;
+  #lostJobs = false;
 
   constructor(options: SandboxOptions) {
     this.#options = options;
@@ -58,12 +57,24 @@ export class Sandbox {
    * could swap a folder for a symlink that leads out of the project, so jobs stand still for that long.
    */
   async whilePaused<T>(work: () => Promise<T> | T): Promise<T> {
-    const resume = this.hasBackgroundJobs() ? await this.#current?.backend.pause() : undefined;
+    const resume = await this.pause();
     try {
       return await work();
     } finally {
       resume?.();
     }
+  }
+
+  /** Freezes the background jobs, if there are any, and gives the function that lets them go on. */
+  async pause(): Promise<(() => void) | undefined> {
+    return this.hasBackgroundJobs() ? this.#current?.backend.pause() : undefined;
+  }
+
+  /** Whether, since the last call, background jobs were ended because the sandbox had to be built anew. */
+  takeLostJobs(): boolean {
+    const lost = this.#lostJobs;
+    this.#lostJobs = false;
+    return lost;
   }
 
   /** Ends every command. The next one starts a new sandbox. */
@@ -100,7 +111,7 @@ export class Sandbox {
   async #contained(writable: readonly string[]): Promise<Backend> {
     const confinement = await this.#options.confine(writable);
     if (this.#current?.backend.alive && this.#current.key === confinement.key) return this.#current.backend;
-    if (this.hasBackgroundJobs()) this.#options.onJobsLost();
+    this.#lostJobs ||= this.hasBackgroundJobs();
     await this.#current?.backend.close();
     if (process.platform !== 'linux')
       throw new NoSandbox('There is no sandbox for this system. On Windows, use WSL 2.');

@@ -52,6 +52,8 @@ export async function runCommand(
     timedOut && `[Timed out after ${seconds} s and was stopped.]`,
     permit.signal.aborted && '[Interrupted.]',
     !stopper.signal.aborted && code !== 0 && `[Exit code ${code}]`,
+    sandbox.takeLostJobs() &&
+      '[Background jobs were stopped, because secret or read-only files changed. Start them again.]',
     leftovers.length > 0 &&
       `[Still running when the command ended, and now stopped: ${[...new Set(leftovers)].join(', ')}. ` +
         'To keep a process running, start it with background: true.]',

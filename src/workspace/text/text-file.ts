@@ -1,4 +1,4 @@
-import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+import { decodeText } from '../../base/decode-text.ts';
 import { withLineFeeds } from './lines.ts';
 
 /** How far into a file git looks for a NUL to call it binary. */
@@ -14,7 +14,7 @@ export interface TextFile {
 
 /** `undefined` for a binary file. */
 export function asText(bytes: Buffer): TextFile | undefined {
-  if (legacyHookDecode(bytes.subarray(0, BINARY_PROBE_BYTES)).includes('\0')) return undefined;
-  const decoded = legacyHookDecode(bytes);
+  if (decodeText(bytes.subarray(0, BINARY_PROBE_BYTES)).includes('\0')) return undefined;
+  const decoded = decodeText(bytes);
   return { bytes, decoded, text: withLineFeeds(decoded) };
 }
