@@ -1,5 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument } from 'yaml';
+import { decodeText } from '../base/decode-text.ts';
 import { digest } from '../base/digest.ts';
 import { ifExists, messageOf, UsageError } from '../base/errors.ts';
 import { describeIssue } from '../base/schema-issues.ts';
@@ -20,7 +21,7 @@ export function readConfigFile(path: string): LoadedFile | undefined {
   if (!stats) return undefined;
   if (!stats.isFile() || stats.size > MAX_BYTES) throw new UsageError(`${path} must be a YAML file of at most 1 MB.`);
   const bytes = readFileSync(path);
-  return { path, values: parseConfig(new TextDecoder().decode(bytes), path), digest: digest(bytes) };
+  return { path, values: parseConfig(decodeText(bytes), path), digest: digest(bytes) };
 }
 
 export function parseConfig(text: string, path: string): ConfigFile {

@@ -1,0 +1,55 @@
+import type { SavedEvent } from '../protocol/events.ts';
+import type { Message, ToolCall } from '../protocol/messages.ts';
+import { quoteUntrusted } from './untrusted.ts';
+
+/** What the model and the gate need of a conversation, built from its events one at a time. */
+export class Transcript {
+  /** The next prompt. It only grows at its end, until the context is reset. */
+  messages: Message[] = [];
+  /** The calls of the last reply that have no result yet, each with whether it began to run. */
+  readonly openCalls = new Map<string, { call: ToolCall; started: boolean }>();
+  /** For each file, a fingerprint of the contents that the model last saw. */
+  readonly seen = new Map<string, string>();
+  sawOutsideContent = false;
+
+  apply(event: SavedEvent): void {
+    switch (event.type) {
+      case 'message':
+        this.messages.push({ role: 'user', text: event.text, images: event.images });
+        break;
+      case 'model.replied':
+        this.messages.push({ role: 'assistant', text: event.text, calls: event.calls, state: event.state });
+        for (const call of event.calls) this.openCalls.set(call.id, { call, started: false });
+        break;
+      case 'tool.started': {
+        const open = this.openCalls.get(event.id);
+        if (open) open.started = true;
+        break;
+      }
+      case 'tool.finished': {
+        // A call that bugbuster made itself has no place in the prompt.
+        if (!this.openCalls.delete(event.id)) break;
+        const advice = event.advice ? `\nThe user says: ${event.advice}` : '';
+        this.messages.push({
+          role: 'tool',
+          callId: event.id,
+          name: event.name,
+          text: quoteUntrusted(event.output) + advice,
+        });
+        break;
+      }
+      case 'context.reset': {
+        const kept = this.messages.slice(this.messages.length - event.kept);
+        this.messages = event.text ? [{ role: 'user', text: event.text }, ...kept] : kept;
+        break;
+      }
+      case 'file.seen':
+        this.seen.set(event.path, event.fingerprint);
+        break;
+      case 'outside.content':
+        this.sawOutsideContent = true;
+        break;
+      default:
+    }
+  }
+}

@@ -1,0 +1,125 @@
+import { join } from 'node:path';
+import { JsonStore } from '../base/json-store.ts';
+import type { Level } from '../protocol/effects.ts';
+import { type Answer, type Emit, type PermissionRequest, Stop } from '../protocol/events.ts';
+import type { AuditTrail } from './audit-trail.ts';
+import type { Need } from './needs.ts';
+
+export interface ApprovalsOptions {
+  home: string;
+  root: string;
+  session: string;
+  trail: AuditTrail;
+  emit: Emit;
+  /** Whether any client could answer. */
+  isAttended(): boolean;
+}
+
+export interface Question {
+  tool: string;
+  summary: string;
+  needs: readonly Need[];
+  preview?: string;
+}
+
+const CONFIRMATION = 'cannot be undone';
+
+export function highestLevel(needs: readonly Need[]): Level {
+  return Math.max(0, ...needs.map(({ level }) => level)) as Level;
+}
+
+/** Remembered answers lie in bugbuster's home, never in a project or a conversation, so that no content can add one. */
+export function grantStore(home: string): JsonStore<string[]> {
+  return new JsonStore(join(home, 'grants.json'));
+}
+
+/** Puts questions to whichever clients are attached, and remembers the answers that are meant to last. */
+export class Approvals {
+  readonly #options: ApprovalsOptions;
+  readonly #grants: JsonStore<string[]>;
+  readonly #waiting = new Map<string, (answer: Answer) => void>();
+  #asked = 0;
+
+  constructor(options: ApprovalsOptions) {
+    this.#options = options;
+    this.#grants = grantStore(options.home);
+  }
+
+  readonly isRemembered = (key: string): boolean =>
+    (['conversation', 'project'] as const).some((scope) => this.#grants.get(this.#scopeKey(scope))?.includes(key));
+
+  /** The first answer to a request counts. */
+  answer(id: string, answer: Answer): void {
+    this.#waiting.get(id)?.(answer);
+  }
+
+  /** Throws a `Stop` where nobody is there: an unattended run never waits. */
+  async ask({ tool, summary, needs, preview }: Question, signal: AbortSignal): Promise<Answer> {
+    const { trail, emit, isAttended } = this.#options;
+    const level = highestLevel(needs);
+    const reasons = needs.map(({ why }) => why);
+    const request: PermissionRequest = {
+      type: 'permission.requested',
+      id: `${Date.now().toString(36)}-${++this.#asked}`,
+      tool,
+      level,
+      summary,
+      reasons,
+      preview,
+      ...(level === 3
+        ? { scopes: ['once'], confirmation: CONFIRMATION }
+        : { scopes: ['once', 'conversation', 'project'] }),
+    };
+    const log = (approval: string, result: string): void =>
+      trail.record({
+        kind: 'permission',
+        name: tool,
+        detail: [summary, ...reasons].join('\n'),
+        risk_level: level,
+        approval,
+        result,
+      });
+
+    if (!isAttended()) {
+      log('unattended', 'blocked');
+      emit(request);
+      const reason = `Approval is needed (level ${level}), and nobody is here to give it. The ${tool} call ${reasons.join('; and ')}`;
+      throw new Stop('blocked', reason);
+    }
+    log('pending', 'requested');
+    const answer = checked(await this.#waitFor(request, signal), request);
+    log(answer.allow ? answer.scope : 'denied', answer.allow ? 'approved' : 'refused');
+    if (answer.allow && answer.scope !== 'once') {
+      const scope = this.#scopeKey(answer.scope);
+      this.#grants.set(scope, [...new Set([...(this.#grants.get(scope) ?? []), ...needs.map(({ key }) => key)])]);
+    }
+    emit({ type: 'permission.answered', id: request.id, answer });
+    return answer;
+  }
+
+  #scopeKey(scope: 'conversation' | 'project'): string {
+    const { root, session } = this.#options;
+    return scope === 'project' ? root : `${root}#${session}`;
+  }
+
+  async #waitFor(request: PermissionRequest, signal: AbortSignal): Promise<Answer> {
+    signal.throwIfAborted();
+    const onAbort = (): void => this.answer(request.id, { allow: false });
+    signal.addEventListener('abort', onAbort);
+    try {
+      const answer = new Promise<Answer>((resolve) => this.#waiting.set(request.id, resolve));
+      this.#options.emit(request);
+      return await answer;
+    } finally {
+      signal.removeEventListener('abort', onAbort);
+      this.#waiting.delete(request.id);
+    }
+  }
+}
+
+/** A client's yes counts only in the form that the request allows. */
+function checked(answer: Answer, { confirmation, scopes }: PermissionRequest): Answer {
+  if (!answer.allow) return answer;
+  if (confirmation !== undefined && answer.typed?.trim() !== confirmation) return { allow: false };
+  return scopes.includes(answer.scope) ? answer : { ...answer, scope: 'once' };
+}

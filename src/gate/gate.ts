@@ -1,0 +1,225 @@
+import { codeOf, explainStorageError, Failure, messageOf, Refusal } from '../base/errors.ts';
+import { toRaw } from '../base/raw-path.ts';
+import type { Config } from '../config/schema.ts';
+import type { Level } from '../protocol/effects.ts';
+import type { Emit, SavedEvent } from '../protocol/events.ts';
+import type { ToolCall } from '../protocol/messages.ts';
+import type { Sandbox } from '../sandbox/sandbox.ts';
+import type { Redactor } from '../secrets/redactor.ts';
+import type { Permit, Plan, Tool, ToolResult } from '../tools/tool.ts';
+import type { Recorded } from '../workspace/recorder.ts';
+import type { Workspace } from '../workspace/workspace.ts';
+import { type Approvals, highestLevel } from './approvals.ts';
+import { parseArguments } from './arguments.ts';
+import type { AuditTrail } from './audit-trail.ts';
+import { type Need, needsOf } from './needs.ts';
+import { decide } from './policy.ts';
+
+export interface GateOptions {
+  tools: readonly Tool[];
+  config: Config;
+  workspace: Workspace;
+  sandbox: Sandbox;
+  approvals: Approvals;
+  trail: AuditTrail;
+  redactor: Redactor;
+  emit: Emit;
+  sawOutsideContent(): boolean;
+  /** Whether what tools return goes to a model that is not on this device. */
+  modelIsOffDevice(): boolean;
+  /** The most that one result may hold, which depends on the model's window. */
+  outputLimit(): number;
+}
+
+export type Finished = Extract<SavedEvent, { type: 'tool.finished' }> & { timedOut?: boolean };
+
+/** What is known of a call so far, for the log. */
+interface Passage {
+  call: ToolCall;
+  summary: string;
+  level: Level;
+  approval: string;
+  advice?: string;
+}
+
+/** The one way to a tool, for every caller: validate, decide, ask, log, run, redact. */
+export class Gate {
+  readonly tools: readonly Tool[];
+  readonly #options: GateOptions;
+  #committedSecrets?: string[];
+  #warnedOfNoSandbox = false;
+
+  constructor(options: GateOptions) {
+    this.#options = options;
+    this.tools = options.tools;
+  }
+
+  /**
+   * Resolves with the redacted result, also where the call was refused. Rejects only where the work must stop.
+   * `offered` lets bugbuster's own code, such as the test run of `fix`, use a tool that the model is not given.
+   */
+  async call(call: ToolCall, signal: AbortSignal, offered: readonly Tool[] = this.tools): Promise<Finished> {
+    const { trail, redactor, emit } = this.#options;
+    const passage: Passage = { call, summary: '', level: 0, approval: 'none' };
+    const base = { type: 'tool.finished', id: call.id, name: call.name } as const;
+    let finished: Finished;
+    try {
+      const { failed, ...result } = await this.#pass(passage, offered, signal);
+      finished = { ...base, status: failed ? 'failed' : 'ok', ...result };
+    } catch (error) {
+      // A system error, such as a name that is too long, is the call's failure and not the program's.
+      const system = codeOf(error)?.match(/^E[A-Z]+$/) && !signal.aborted;
+      if (!(error instanceof Refusal) && !system) throw error;
+      if (codeOf(error) === 'ENOSPC') throw new Failure(explainStorageError(error));
+      finished = { ...base, status: system ? 'failed' : 'refused', output: messageOf(error), advice: passage.advice };
+    }
+    const redacted = redactor.redactAll(finished);
+    emit(redacted);
+    const { summary, level, approval } = passage;
+    const detail = finished.status === 'refused' ? `${summary}\n${redacted.output.slice(0, 300)}`.trim() : summary;
+    trail.record({ kind: 'tool', name: call.name, detail, risk_level: level, approval, result: finished.status });
+    return redacted;
+  }
+
+  async #pass(passage: Passage, offered: readonly Tool[], signal: AbortSignal): Promise<ToolResult> {
+    const { workspace, sandbox } = this.#options;
+    const tool = offered.find(({ name }) => name === passage.call.name);
+    if (!tool) {
+      throw new Refusal(
+        `There is no tool ${passage.call.name}. Use one of: ${offered.map(({ name }) => name).join(', ')}.`,
+      );
+    }
+    const args = parseArguments(tool, passage.call.arguments);
+    await workspace.survey();
+    // Background jobs stand still from when a path is checked until it has been used.
+    const afterPause = await sandbox.whilePaused(async () => {
+      const earlier = await workspace.recorder.settle();
+      workspace.learnSecrets();
+      const plan = await tool.plan(args);
+      passage.summary = plan.summary;
+      const needs = await this.#clear(passage, plan, signal);
+      const run = async (): Promise<ToolResult> => this.#run(passage, plan, needs, earlier, signal);
+      if (runsCommand(plan)) return run;
+      const result = await run();
+      return async () => result;
+    });
+    return afterPause();
+  }
+
+  /** Gives what the call was allowed, or throws. */
+  async #clear(passage: Passage, plan: Plan, signal: AbortSignal): Promise<Need[]> {
+    const { config, workspace, approvals, sawOutsideContent } = this.#options;
+    const tool = passage.call.name;
+    for (const effect of plan.effects) if (effect.kind === 'forbidden') throw new Refusal(effect.reason);
+    const needs = await needsOf(tool, plan.effects, { workspace, security: config.security });
+    if (runsCommand(plan)) needs.push(...this.#committedSecretsNeed());
+    passage.level = highestLevel(needs);
+
+    const { permission_mode: mode, permissions } = config.agent;
+    const rule = Object.hasOwn(permissions, tool) ? permissions[tool] : undefined;
+    const decision = decide(needs, {
+      mode,
+      rule,
+      isRemembered: approvals.isRemembered,
+      sawOutsideContent: sawOutsideContent(),
+    });
+    passage.approval = decision.verdict === 'allow' ? decision.by : 'denied';
+    if (decision.verdict === 'refuse') throw new Refusal(decision.reason);
+    if (decision.verdict === 'ask') {
+      const answer = await approvals.ask(
+        { tool, summary: plan.summary, needs: decision.needs, preview: plan.preview?.() },
+        signal,
+      );
+      if (!answer.allow) {
+        passage.advice = answer.reason;
+        throw new Refusal('The user did not allow this call. Do not try the same thing another way.');
+      }
+      passage.approval = 'user';
+    }
+    if (needs.some(({ key }) => key.startsWith('committed:'))) this.#committedSecrets = [];
+    return needs;
+  }
+
+  /** Git shows a committed secret to any command, in forms that redaction may not know. This is asked once. */
+  #committedSecretsNeed(): Need[] {
+    if (!this.#options.modelIsOffDevice()) return [];
+    this.#committedSecrets ??= this.#options.workspace.committedSecrets();
+    if (this.#committedSecrets.length === 0) return [];
+    const files = this.#committedSecrets.join(', ');
+    const why =
+      `can read secrets that are committed to git (${files}), and the model is not on this device. ` +
+      'security.allow_secrets can allow them';
+    return [{ level: 2, key: `committed:${files}`, why, crossesEdge: true }];
+  }
+
+  async #run(passage: Passage, plan: Plan, needs: Need[], earlier: Recorded, signal: AbortSignal): Promise<ToolResult> {
+    const { workspace, sandbox, trail, redactor, emit, config } = this.#options;
+    const { call, summary, level, approval } = passage;
+    const uncontained = needs.find(({ key }) => key === 'no-sandbox');
+    const online =
+      runsCommand(plan) && (config.security.allow_network || config.security.sandbox === 'container' || uncontained);
+    signal.throwIfAborted();
+    const row = {
+      kind: 'tool',
+      name: call.name,
+      detail: summary,
+      risk_level: level,
+      approval,
+      result: 'started',
+    } as const;
+    // With no proxy in the way, nothing can say whether or where the command connected.
+    trail.record({ ...row, destination: online ? 'any host (open network)' : null });
+    emit({ type: 'tool.started', id: call.id, name: call.name, summary, level });
+    if (uncontained && !this.#warnedOfNoSandbox)
+      emit({ type: 'notice', level: 'warning', text: `This call ${uncontained.why}` });
+    this.#warnedOfNoSandbox ||= uncontained !== undefined;
+
+    const live = redactor.stream();
+    const show = (text: string): void => void (text && emit({ type: 'tool.output', id: call.id, text }));
+    const permit: Permit = {
+      signal,
+      outputLimit: this.#options.outputLimit(),
+      onOutput: (text) => show(live.push(text)),
+      writable: needs.flatMap(({ writable = [] }) => writable),
+      hosts: needs.flatMap(({ hosts = [] }) => hosts),
+    };
+    const run = (): Promise<ToolResult> | ToolResult => plan.run(permit);
+    const written = plan.effects.flatMap((effect) => (effect.kind === 'write' ? [toRaw(effect.path)] : []));
+    let tracked: [ToolResult, Recorded];
+    if (runsCommand(plan)) {
+      await workspace.baseline();
+      tracked = await workspace.recorder.trackCommand(permit.writable.map(toRaw), run, (work) =>
+        sandbox.whilePaused(work),
+      );
+      workspace.learnSecrets();
+    } else if (written.length > 0) tracked = await workspace.recorder.trackWrite(written, run);
+    else tracked = [await run(), { changes: [] }];
+    show(live.end());
+
+    const [result, { changes, takenBack }] = tracked;
+    const notes = [earlier.takenBack, takenBack].flatMap((taken) => (taken ? [this.reportTakenBack(taken)] : []));
+    const changed = changes.length > 0 ? { changed: workspace.changedFiles(changes) } : {};
+    return { ...result, ...changed, output: [result.output, ...notes].join('\n') };
+  }
+
+  /** Logs that a command's change was reverted, tells the user, and gives the words for the model. */
+  reportTakenBack({ paths, savedIn }: NonNullable<Recorded['takenBack']>): string {
+    const { workspace, trail, emit } = this.#options;
+    const names = paths.slice(0, 20).map(workspace.display).join(', ');
+    trail.record({
+      kind: 'permission',
+      name: 'command',
+      detail: names,
+      risk_level: 2,
+      approval: 'none',
+      result: 'taken back',
+    });
+    const text = `Taken back: ${names}. Such files are later acted on outside the sandbox, so changing one needs approval`;
+    emit({ type: 'notice', level: 'warning', text: `${text}. What they held is in ${savedIn}` });
+    return `[${text}; the write tool asks for it.]`;
+  }
+}
+
+function runsCommand({ effects }: Plan): boolean {
+  return effects.some(({ kind }) => kind === 'command');
+}
