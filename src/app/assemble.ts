@@ -1,0 +1,88 @@
+import { join } from 'node:path';
+import { Conversation } from '../agent/conversation.ts';
+import { ConversationStore } from '../agent/conversation-store.ts';
+import { AuditLog } from '../audit/audit-log.ts';
+import { UsageError } from '../base/errors.ts';
+import { Approvals } from '../gate/approvals.ts';
+import { AuditTrail } from '../gate/audit-trail.ts';
+import { Gate } from '../gate/gate.ts';
+import { ModelGate } from '../gate/model-gate.ts';
+import { routeFor } from '../models/route.ts';
+import { Sandbox } from '../sandbox/sandbox.ts';
+import type { CommandContext } from '../tools/command.ts';
+import { assertWorkable } from '../workspace/project.ts';
+import { Workspace } from '../workspace/workspace.ts';
+import type { Environment } from './environment.ts';
+import { toolsFor } from './toolset.ts';
+
+export interface SessionOptions {
+  /** `--model` */
+  model?: string;
+  /** The conversation to resume, or `true` for this project's latest. */
+  resume?: string | true;
+  /** Whether a client will answer `permission.requested`. Without one, work that needs approval ends as `blocked`. */
+  attended?: boolean;
+}
+
+/** The parts of one conversation. */
+export interface Parts extends Environment {
+  conversation: Conversation;
+  workspace: Workspace;
+  sandbox: Sandbox;
+  commands: CommandContext;
+  log: AuditLog;
+  trail: AuditTrail;
+  approvals: Approvals;
+  gate: Gate;
+  models: ModelGate;
+}
+
+const MAX_RESULT = 256 * 1024;
+
+/** The one place where the parts are put together. */
+export function assemble(environment: Environment, options: SessionOptions): Parts {
+  const { project, home, config, env, redactor } = environment;
+  const { root } = project;
+  assertWorkable(project, home, env);
+  const route = routeFor({ config, home, env, redactor, model: options.model });
+  const workspace: Workspace = new Workspace({ ...environment, isBusy: () => sandbox.hasBackgroundJobs() });
+  const log = new AuditLog(home);
+
+  const store = new ConversationStore(home, root);
+  const [stored] =
+    options.resume === true ? store.list() : [options.resume ? store.find(options.resume) : store.create()];
+  if (!stored)
+    throw new UsageError(`There is no conversation to continue in ${root}. Leave out --continue to start one.`);
+  const conversation = new Conversation(stored, root, redactor);
+  const { emit, id: session } = conversation;
+  const trail = new AuditTrail(log, redactor, root, session);
+
+  const sandbox = new Sandbox({
+    root,
+    home,
+    env,
+    scratch: join(home, 'scratch', session),
+    passEnv: config.security.pass_env,
+    shareNetwork: config.security.allow_network,
+    container: config.security.sandbox === 'container',
+    confine: async (approved) => workspace.confinement(approved),
+  });
+  const commands: CommandContext = { sandbox, redactor, cwd: project.cwd };
+  const models = new ModelGate({ route, trail, redactor, emit });
+  const approvals = new Approvals({ home, root, session, trail, emit, isAttended: () => options.attended ?? false });
+  const gate = new Gate({
+    tools: toolsFor(config, workspace.access, commands, conversation),
+    config,
+    workspace,
+    sandbox,
+    approvals,
+    trail,
+    redactor,
+    emit,
+    sawOutsideContent: () => conversation.transcript.sawOutsideContent,
+    modelIsOffDevice: () => (models.current?.label.location ?? 'device') !== 'device',
+    // At three or four characters a token, one result fills at most about a quarter of the window.
+    outputLimit: () => Math.min(MAX_RESULT, models.current?.facts.window ?? MAX_RESULT),
+  });
+  return { ...environment, conversation, workspace, sandbox, commands, log, trail, approvals, gate, models };
+}

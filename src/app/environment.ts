@@ -1,0 +1,49 @@
+import { openHome } from '../base/home.ts';
+import { type ConfigPlaces, type LoadedConfig, loadConfig } from '../config/load-config.ts';
+import type { ConfigFile, PermissionMode } from '../config/schema.ts';
+import { Redactor } from '../secrets/redactor.ts';
+import { environmentSecrets } from '../secrets/secret-values.ts';
+import { locateProject, type Project } from '../workspace/project.ts';
+
+/** The common flags. */
+export interface Options {
+  dir?: string;
+  config?: string;
+  provider?: string;
+  model?: string;
+  permissionMode?: PermissionMode;
+  profile?: 'standard' | 'strict';
+  env?: NodeJS.ProcessEnv;
+}
+
+/** Where bugbuster is running, and with what settings. */
+export interface Environment extends LoadedConfig {
+  project: Project;
+  home: string;
+  env: NodeJS.ProcessEnv;
+  redactor: Redactor;
+}
+
+export function placesOf({ dir = '.', env = process.env, ...options }: Options): ConfigPlaces {
+  const flags: ConfigFile = {
+    default_provider: options.provider,
+    agent: { permission_mode: options.permissionMode },
+    security: { profile: options.profile },
+  };
+  return { ...locateProject(dir, env), home: openHome(env), env, file: options.config, flags };
+}
+
+/** Throws where the configuration is wrong, or the project's is not trusted. */
+export function loadEnvironment(options: Options): Environment {
+  const places = placesOf(options);
+  return environmentOf(places, loadConfig(places));
+}
+
+export function environmentOf({ root, cwd, home, env }: ConfigPlaces, loaded: LoadedConfig): Environment {
+  const { providers, server } = loaded.config;
+  const redactor = new Redactor();
+  const configured = [server.lan_token, ...Object.values(providers).map((entry) => entry?.api_key ?? '')];
+  for (const value of [...environmentSecrets(env), ...configured.filter((key) => !key.includes('${'))])
+    redactor.add(value);
+  return { ...loaded, project: { root, cwd }, home, env, redactor };
+}

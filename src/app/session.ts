@@ -1,0 +1,143 @@
+import { type Agent, runLoop } from '../agent/loop.ts';
+import { readInstructions, systemPrompt } from '../agent/system-prompt.ts';
+import { quoteUntrusted } from '../agent/untrusted.ts';
+import { Failure } from '../base/errors.ts';
+import type { Command } from '../protocol/commands.ts';
+import { type Emit, type Ending, EXIT_CODES, type ResultEvent, Stop } from '../protocol/events.ts';
+import type { Image } from '../protocol/messages.ts';
+import { assemble, type Parts, type SessionOptions } from './assemble.ts';
+import type { Environment } from './environment.ts';
+import { endingOf } from './failure.ts';
+
+export interface Task {
+  prompt: string;
+  /** Text that goes with the prompt as data, such as piped input. */
+  input?: string;
+  images?: Image[];
+}
+
+/** Eight or more characters with no space among them, and not only letters: what a pasted credential looks like. */
+const MAYBE_CREDENTIAL = /(?<!\S)(?=\S{8})\S*?[\d=_@]|pass|secret|token|key/i;
+
+/** One conversation with the agent. Clients send it commands and render its events. */
+export class Session {
+  readonly #parts: Parts;
+  #running?: AbortController;
+  #resumeJobs?: () => void;
+
+  constructor(environment: Environment, options: SessionOptions = {}) {
+    this.#parts = assemble(environment, options);
+  }
+
+  get id(): string {
+    return this.#parts.conversation.id;
+  }
+
+  /** Gives the function that ends the subscription. */
+  subscribe(listener: Emit): () => void {
+    return this.#parts.conversation.subscribe(listener);
+  }
+
+  send(command: Command): void {
+    switch (command.type) {
+      case 'permission.answer':
+        this.#parts.approvals.answer(command.id, command.answer);
+        break;
+      case 'interrupt':
+        this.#running?.abort(new Stop('interrupted', 'Interrupted.'));
+        break;
+    }
+  }
+
+  /** Works on one task. It does not reject: a failure is a result too. */
+  run({ prompt, input, images }: Task): Promise<ResultEvent> {
+    const text = input ? `${prompt}\n\n${quoteUntrusted(input)}` : prompt;
+    return this.#turn(prompt, text, (agent, signal) => {
+      agent.conversation.emit({ type: 'message', from: 'user', text, images });
+      return runLoop(agent, {}, signal);
+    });
+  }
+
+  async close(): Promise<void> {
+    const { sandbox, workspace, models, conversation, log } = this.#parts;
+    await sandbox.stop();
+    for (const part of [workspace, models, conversation, log]) part.close();
+  }
+
+  /** `words` is all of the user's text that the turn may send. */
+  async #turn(
+    task: string,
+    words: string,
+    work: (agent: Agent, signal: AbortSignal) => Promise<Ending>,
+  ): Promise<ResultEvent> {
+    if (this.#running) throw new Failure('This conversation is busy. Wait for its result, or interrupt it.');
+    const { conversation, trail, models, redactor, config } = this.#parts;
+    const running = new AbortController();
+    this.#running = running;
+    const limit = `Stopped after ${config.agent.max_time} s (agent.max_time).`;
+    const timer = setTimeout(() => running.abort(new Stop('limit', limit)), config.agent.max_time * 1000);
+
+    let ending: Ending & { exitCode?: number };
+    try {
+      ending = await work(await this.#beginTurn(task, words, running.signal), running.signal);
+    } catch (error) {
+      ending = endingOf(running.signal.aborted ? running.signal.reason : error);
+    }
+    let changed: string[] = [];
+    try {
+      changed = await this.#endTurn();
+    } catch (error) {
+      if (ending.outcome !== 'error') ending = endingOf(error);
+    }
+    clearTimeout(timer);
+    this.#running = undefined;
+
+    const { outcome, reason, exitCode = EXIT_CODES[outcome] } = ending;
+    const rest = { session: this.id, changed, exitCode, usage: { ...models.totals }, sentTo: [...trail.sentTo] };
+    const result: ResultEvent = { type: 'result', outcome, reason: redactor.redact(reason), ...rest };
+    try {
+      conversation.emit(result);
+    } catch {
+      // Listeners have the result, and a conversation resumes as well without it.
+    }
+    return result;
+  }
+
+  async #beginTurn(task: string, words: string, signal: AbortSignal): Promise<Agent> {
+    const { conversation, workspace, trail, models, gate, redactor, config } = this.#parts;
+    const surveyed = workspace.survey();
+    const model = await models.open(signal);
+    const instructions = readInstructions(workspace.access);
+    // In a large project the search for secret files may still be under way. Only plain words, to a model on this
+    // device, go out before it ends.
+    const texts = [words, ...instructions.map(({ text }) => text)];
+    if (model.label.location !== 'device' || texts.some((text) => MAYBE_CREDENTIAL.test(text))) await surveyed;
+
+    conversation.closeOpenCalls();
+    trail.beginTask(task);
+    conversation.emit({
+      type: 'turn.started',
+      task: redactor.redactSlice(task, 0, 200),
+      time: new Date().toISOString(),
+    });
+    await workspace.beginTurn(this.id, redactor.redactSlice(task, 0, 200));
+    this.#resumeJobs?.();
+    return {
+      conversation,
+      models,
+      gate,
+      system: systemPrompt(instructions, model.facts.window, redactor),
+      settings: config.agent,
+    };
+  }
+
+  async #endTurn(): Promise<string[]> {
+    const { conversation, workspace, sandbox, gate } = this.#parts;
+    // Between turns every change is the user's, so background jobs stand still until the next one.
+    this.#resumeJobs = await sandbox.pause();
+    const { changes, takenBack } = await workspace.endTurn();
+    if (takenBack) gate.reportTakenBack(takenBack);
+    conversation.closeOpenCalls();
+    return workspace.changedFiles(changes);
+  }
+}

@@ -1,0 +1,34 @@
+import type { Conversation } from '../agent/conversation.ts';
+import type { Config } from '../config/schema.ts';
+import { bashTool } from '../tools/bash.ts';
+import type { CommandContext } from '../tools/command.ts';
+import { editTool } from '../tools/edit.ts';
+import type { FileContext } from '../tools/file-context.ts';
+import { readTool } from '../tools/read.ts';
+import { searchTool } from '../tools/search.ts';
+import type { Tool } from '../tools/tool.ts';
+import { writeTool } from '../tools/write.ts';
+import type { FileAccess } from '../workspace/file-access.ts';
+
+const STRICT_FILE_BYTES = 256 * 1024;
+
+/** The tools that the model is offered. */
+export function toolsFor(
+  config: Config,
+  access: FileAccess,
+  commands: CommandContext,
+  conversation: Conversation,
+): Tool[] {
+  const strict = config.security.profile === 'strict';
+  const files: FileContext = {
+    access,
+    redactor: commands.redactor,
+    maxFileSize: Math.min(config.tools.max_file_size, strict ? STRICT_FILE_BYTES : Number.POSITIVE_INFINITY),
+    seen: {
+      get: (path) => conversation.transcript.seen.get(path),
+      set: (path, fingerprint) => conversation.emit({ type: 'file.seen', path, fingerprint }),
+    },
+  };
+  const fileTools = [readTool(files), writeTool(files), editTool(files), searchTool(files)];
+  return strict ? fileTools : [...fileTools, bashTool(commands, config.tools.bash_timeout)];
+}

@@ -1,0 +1,54 @@
+import { isatty } from 'node:tty';
+import type { SessionOptions } from '../../app/assemble.ts';
+import { type Environment, loadEnvironment, type Options } from '../../app/environment.ts';
+import { Session } from '../../app/session.ts';
+import type { ResultEvent } from '../../protocol/events.ts';
+import { printJson } from './output.ts';
+
+/** The flags of the commands that hold a conversation. */
+export interface RunFlags extends Options {
+  json?: boolean;
+  session?: string;
+  continue?: boolean;
+}
+
+const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+/** Opens a conversation, shows its events, does one piece of work in it, and gives the exit code. */
+export async function withSession(
+  flags: RunFlags,
+  work: (session: Session) => Promise<ResultEvent>,
+  environment: Environment = loadEnvironment(flags),
+): Promise<number> {
+  const attended = !flags.json && isatty(0) && isatty(2);
+  const options: SessionOptions = {
+    model: flags.model,
+    resume: flags.session ?? (flags.continue || undefined),
+    attended,
+  };
+  const session = new Session(environment, options);
+  session.subscribe(flags.json ? printJson : (await import('./readable.ts')).readableRenderer());
+  if (attended) await answerInTerminal(session);
+
+  const interrupt = (): void => session.send({ type: 'interrupt' });
+  // Only the first signal asks. A second one ends the process, and the sandbox with it.
+  for (const signal of SIGNALS) process.once(signal, interrupt);
+  try {
+    return (await work(session)).exitCode;
+  } finally {
+    await session.close();
+  }
+}
+
+async function answerInTerminal(session: Session): Promise<void> {
+  const { askPermission } = await import('./plain-prompt.ts');
+  let asking: AbortController | undefined;
+  session.subscribe((event) => {
+    if (event.type === 'permission.answered') asking?.abort();
+    if (event.type !== 'permission.requested') return;
+    asking = new AbortController();
+    void askPermission(event, asking.signal).then((answer) =>
+      session.send({ type: 'permission.answer', id: event.id, answer }),
+    );
+  });
+}

@@ -1,0 +1,26 @@
+import { writeSync } from 'node:fs';
+import { codeOf } from '../../base/errors.ts';
+
+const PAUSE_MS = 2;
+
+/**
+ * Writes to standard output before it returns. `process.stdout` would queue in memory what a slow reader has not
+ * taken, and lose it at exit.
+ */
+export function print(text: string): void {
+  const bytes = Buffer.from(text);
+  for (let written = 0; written < bytes.length; ) {
+    try {
+      written += writeSync(1, bytes, written);
+    } catch (error) {
+      // The reader has gone, as `head` does. Work that is under way still ends in good order.
+      if (codeOf(error) === 'EPIPE' || codeOf(error) === 'EIO') return;
+      if (codeOf(error) !== 'EAGAIN') throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, PAUSE_MS);
+    }
+  }
+}
+
+export function printJson(value: unknown): void {
+  print(`${JSON.stringify(value)}\n`);
+}

@@ -1,0 +1,77 @@
+import { Command, Option } from 'commander';
+import { version } from '../../../package.json';
+import { PERMISSION_MODES, PROFILES } from '../../config/schema.ts';
+import { exec } from './commands/exec.ts';
+
+/** Takes a command's arguments and then all of its flags, and gives the exit code. */
+type Handler = (...args: never[]) => Promise<number> | number;
+
+const EXAMPLES = `
+Examples:
+  bugbuster demo                           fix the bundled example with a local model
+  bugbuster fix                            make this project's failing tests pass
+  bugbuster exec "rename foo to bar"       one task
+  git diff | bugbuster exec "review this"  with piped input
+  bugbuster undo                           take the last turn back`;
+
+function holdsConversation(command: Command): Command {
+  return command
+    .option('--json', 'print one JSON event a line')
+    .option('--session <id>', 'resume a conversation')
+    .addOption(new Option('--continue', "resume this project's latest conversation").conflicts('session'));
+}
+
+/** The command line. Each command's code is loaded only when it runs; `finish` gets its exit code. */
+export function createProgram(finish: (exitCode: number) => void): Command {
+  const program = new Command('bugbuster')
+    .description('A local-first coding agent: contained, undoable, proven and on record.')
+    .version(version)
+    .option('--config <file>', 'a further configuration file, which is trusted')
+    .option('--dir <folder>', 'the folder to work in')
+    .option('--provider <name>', 'the provider to use')
+    .option('--model <name>', 'the model to use')
+    .addOption(new Option('--permission-mode <mode>', 'what runs without asking').choices(PERMISSION_MODES))
+    .addOption(new Option('--profile <name>', 'the security profile').choices(PROFILES))
+    .configureHelp({ showGlobalOptions: true })
+    .addHelpText('after', EXAMPLES)
+    .exitOverride();
+
+  const runs = (command: Command, handler: Handler): void => {
+    command.action(async () =>
+      finish(await handler(...([...command.processedArgs, command.optsWithGlobals()] as never[]))),
+    );
+  };
+  /** As `runs`, for the function `name` of a module that is yet to be loaded. */
+  const loads = <Name extends string>(
+    command: Command,
+    load: () => Promise<Record<NoInfer<Name>, Handler>>,
+    name: Name,
+  ): void => runs(command, async (...args) => (await load())[name](...args));
+
+  runs(holdsConversation(program.command('exec').description('do one task').argument('[prompt...]')), exec);
+
+  const history = () => import('./commands/history.ts');
+  loads(program.command('diff').description('show what the last turn changed'), history, 'diff');
+  const undo = program.command('undo').description('revert the last turn');
+  loads(undo.option('--all', 'revert every turn of its conversation'), history, 'undo');
+  loads(program.command('redo').description('bring back what undo reverted'), history, 'redo');
+
+  const auditing = () => import('./commands/audit.ts');
+  const audit = program.command('audit').description('read and check the audit log');
+  const list = audit.command('list').description('list the rows, oldest first').option('--json', 'one JSON row a line');
+  loads(list.option('--external', 'only what left this machine'), auditing, 'list');
+  loads(audit.command('verify').description('check that no row was changed or removed'), auditing, 'verify');
+
+  const configuring = () => import('./commands/config.ts');
+  const trust = program.command('trust').description("accept this project's configuration as it now stands");
+  loads(trust.option('--revoke', 'withdraw the trust'), configuring, 'trust');
+  const config = program.command('config').description('write or show the configuration');
+  loads(config.command('init').description('write a bugbuster.yaml for this project'), configuring, 'init');
+  loads(
+    config.command('show').description('show the settings in force, and where each came from'),
+    configuring,
+    'show',
+  );
+
+  return program;
+}

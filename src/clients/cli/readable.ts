@@ -1,0 +1,95 @@
+import type { AgentEvent, Emit, ResultEvent } from '../../protocol/events.ts';
+import { print } from './output.ts';
+import { progressBar } from './progress-bar.ts';
+import { indented, inert, paintDiff, painterFor } from './terminal-text.ts';
+
+const MAX_DIFF_LINES = 40;
+const MAX_OUTPUT_LINES = 12;
+const MAX_CHANGED = 12;
+
+function shortened(text: string, lines: number): string {
+  const all = text.replace(/\n$/, '').split('\n');
+  if (all.length <= lines) return all.join('\n');
+  const half = lines / 2;
+  return [...all.slice(0, half), `… ${all.length - lines} more lines`, ...all.slice(-half)].join('\n');
+}
+
+/** Renders events for a person. The model's words go to standard output, and all else to standard error. */
+export function readableRenderer(): Emit {
+  const paint = painterFor(process.stderr);
+  const bar = progressBar(process.stderr);
+  let midLine = false;
+  let model = '';
+  const started = new Set<string>();
+  const note = (text: string): void => {
+    if (midLine) print('\n');
+    midLine = false;
+    if (text) process.stderr.write(`${text}\n`);
+  };
+
+  const ending = ({ outcome, reason, changed, sentTo = [], session, exitCode }: ResultEvent): string => {
+    const more = changed.length > MAX_CHANGED ? ` and ${changed.length - MAX_CHANGED} more` : '';
+    const files =
+      changed.length > 0 ? `Changed ${changed.slice(0, MAX_CHANGED).join(', ')}${more}.` : 'No files changed.';
+    const left = sentTo.length > 0 ? `Data went to ${sentTo.join(', ')}.` : 'Nothing left this machine.';
+    const verdict = outcome === 'done' ? [] : [paint(exitCode === 0 ? 'green' : 'red', inert(`${outcome}: ${reason}`))];
+    return [
+      ...verdict,
+      ...(model || changed.length > 0 ? [paint('dim', inert(`${files} ${left} Conversation ${session}`))] : []),
+    ].join('\n');
+  };
+
+  return (event: AgentEvent): void => {
+    if (event.type !== 'progress') bar.finish();
+    switch (event.type) {
+      case 'model.started': {
+        const label = `${event.provider}: ${event.model} (${event.location})`;
+        if (label !== model) note(paint('dim', inert(label)));
+        model = label;
+        break;
+      }
+      case 'model.waiting':
+        note(paint('dim', inert(`${event.reason} (${event.seconds} s)`)));
+        break;
+      case 'text.delta':
+        print(inert(event.text));
+        midLine = !event.text.endsWith('\n');
+        break;
+      case 'model.replied':
+        note('');
+        break;
+      case 'tool.started':
+        started.add(event.id);
+        note(
+          `${paint('cyan', inert(event.name))} ${indented(inert(shortened(event.summary, MAX_OUTPUT_LINES)), '  ').trimStart()}`,
+        );
+        break;
+      case 'tool.finished': {
+        const name = started.delete(event.id) ? '' : `${paint('cyan', inert(event.name))} ${event.status}\n`;
+        const hunks = event.diff?.slice(event.diff.indexOf('\n@@') + 1);
+        const output = inert(shortened(event.output, MAX_OUTPUT_LINES));
+        if (hunks) note(indented(paintDiff(shortened(hunks, MAX_DIFF_LINES), paint), '  '));
+        else if (event.status !== 'ok' || event.exitCode !== undefined)
+          note(name + paint('dim', indented(output, '  ')));
+        break;
+      }
+      case 'fix.phase':
+        note(`${paint('bold', event.phase)} ${inert(event.detail)}`);
+        break;
+      case 'fix.summary':
+        note('');
+        print(`\n${paintDiff(event.diff, painterFor(process.stdout))}\n${inert(event.markdown)}\n`);
+        break;
+      case 'progress':
+        bar.update(event);
+        break;
+      case 'notice':
+        note(paint(event.level === 'warning' ? 'yellow' : 'dim', inert(event.text)));
+        break;
+      case 'result':
+        note(ending(event));
+        break;
+      default:
+    }
+  };
+}

@@ -1,0 +1,34 @@
+import { styleText } from 'node:util';
+
+type Style = Parameters<typeof styleText>[0];
+
+/** Control characters, and the marks that reorder or hide text. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: these are what it is for
+const UNSAFE = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g;
+
+/** Makes text from a model or a file harmless: an escape code is shown, and never obeyed. */
+export function inert(text: string): string {
+  return text.replaceAll('\r\n', '\n').replace(UNSAFE, (character) => {
+    const code = character.charCodeAt(0);
+    return code < 0x20 ? String.fromCharCode(0x2400 + code) : `\\u${code.toString(16).padStart(4, '0')}`;
+  });
+}
+
+export type Paint = (style: Style, text: string) => string;
+
+/** Colour where a terminal wants it. */
+export function painterFor(stream: NodeJS.WriteStream): Paint {
+  const wanted = stream.isTTY && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
+  return (style, text) => (wanted ? styleText(style, text, { validateStream: false }) : text);
+}
+
+export function paintDiff(diff: string, paint: Paint): string {
+  return inert(diff).replace(/^(?:diff |---|\+\+\+|[-+@]).*/gm, (line) => {
+    if (/^(?:diff |---|\+\+\+)/.test(line)) return paint('bold', line);
+    return paint(line.startsWith('+') ? 'green' : line.startsWith('-') ? 'red' : 'cyan', line);
+  });
+}
+
+export function indented(text: string, prefix: string): string {
+  return text.replace(/\n$/, '').replace(/^/gm, prefix);
+}

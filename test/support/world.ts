@@ -1,0 +1,131 @@
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import * as fs from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { onTestFinished } from 'vitest';
+import { stringify } from 'yaml';
+import { startScriptedModel } from './scripted-model.ts';
+
+export const BIN = join(import.meta.dirname, '../../dist/bugbuster.cjs');
+
+export function writeFiles(folder, files) {
+  for (const [name, content] of Object.entries(files)) {
+    fs.mkdirSync(dirname(join(folder, name)), { recursive: true });
+    fs.writeFileSync(join(folder, name), content);
+  }
+}
+
+/**
+ * A throw-away home, a project and a scripted model, for driving the built binary. With `git`, the project is a
+ * repository and `files` are committed; `untracked` are written after that. All is removed when the test ends.
+ */
+export async function createWorld({ files = {}, untracked = {}, git = false, config = {}, env = {} } = {}) {
+  const base = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'bugbuster-test-')));
+  const userHome = join(base, 'home');
+  const project = join(base, 'project');
+  const home = join(userHome, '.bugbuster');
+  const model = await startScriptedModel();
+  const children = [];
+  onTestFinished(() => {
+    for (const child of children) child.kill('SIGKILL');
+    model.close();
+    execFileSync('sh', ['-c', 'chmod -R u+rwX "$0"; rm -rf "$0"', base], { stdio: 'ignore' });
+  });
+
+  const world = {
+    base,
+    userHome,
+    home,
+    project,
+    model,
+    env: { PATH: `${dirname(process.execPath)}:/usr/bin:/bin`, HOME: userHome, LANG: 'C.UTF-8', ...env },
+
+    path: (name) => join(project, name),
+    read: (name) => fs.readFileSync(join(project, name), 'utf8'),
+    exists: (name) => fs.lstatSync(join(project, name), { throwIfNoEntry: false }) !== undefined,
+    write: (more) => writeFiles(project, more),
+    /** A shell command of the user's, outside any sandbox. */
+    sh: (command, cwd = project) =>
+      execFileSync('bash', ['-ec', command], { cwd, env: world.env, encoding: 'utf8', stdio: 'pipe' }),
+
+    /** Writes the user's configuration. `provider` is merged into the scripted model's entry. */
+    configure({ provider, ...settings }) {
+      const scripted = {
+        type: 'openai_compat',
+        base_url: model.url,
+        model: 'scripted',
+        context_window: 200_000,
+        ...provider,
+      };
+      writeFiles(home, {
+        'config.yaml': stringify({ default_provider: 'scripted', providers: { scripted }, ...settings }),
+      });
+    },
+
+    /** Starts the binary. `done` resolves with how it ended. */
+    start(args, { input, cwd = project, env: more = {}, stdin = input === undefined ? 'ignore' : 'pipe' } = {}) {
+      const child = spawn(process.execPath, [BIN, ...args], {
+        cwd,
+        env: { ...world.env, ...more },
+        stdio: [stdin, 'pipe', 'pipe'],
+      });
+      children.push(child);
+      if (input !== undefined) child.stdin.on('error', () => {}).end(input);
+      const run = { child, stdout: '', stderr: '' };
+      for (const name of ['stdout', 'stderr']) {
+        child[name].setEncoding('utf8').on('data', (text) => {
+          run[name] += text;
+        });
+      }
+      run.done = once(child, 'close').then(([code, signal]) => ({
+        code,
+        signal,
+        stdout: run.stdout,
+        stderr: run.stderr,
+      }));
+      return run;
+    },
+
+    run: (args, options) => world.start(args, options).done,
+
+    /** Plays `steps` through a command that prints events. `outputs` has what each tool call gave the model. */
+    async play(args, steps, options) {
+      model.play(steps);
+      const ended = await world.run(args, options);
+      const events = ended.stdout
+        .split('\n')
+        .filter(Boolean)
+        .map((line) => JSON.parse(line));
+      const finished = events.filter(({ type }) => type === 'tool.finished');
+      const outputs = finished.map(({ output }) => output);
+      return { ...ended, events, finished, outputs, result: events.at(-1), requests: [...model.requests] };
+    },
+
+    exec: (steps, { args = [], prompt = 'Do the task.', ...options } = {}) =>
+      world.play(['exec', '--json', ...args, prompt], steps, options),
+
+    async audit(...args) {
+      const { stdout } = await world.run(['audit', 'list', '--json', ...args]);
+      return stdout
+        .split('\n')
+        .filter(Boolean)
+        .map((line) => JSON.parse(line));
+    },
+  };
+
+  fs.mkdirSync(project);
+  world.configure(config);
+  writeFiles(userHome, {
+    '.gitconfig': '[user]\nname = Test User\nemail = test@example.com\n[init]\ndefaultBranch = main\n',
+  });
+  world.write(files);
+  if (git) world.sh('git init -q && git add -A && git commit -q --allow-empty -m start');
+  world.write(untracked);
+  return world;
+}
+
+/** Waits for something that another process brings about. */
+export async function until(condition) {
+  while (!(await condition())) await new Promise((resolve) => setTimeout(resolve, 10));
+}
