@@ -2,6 +2,7 @@
 import { chmodSync, existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'rolldown';
+import { notices } from './notices.mjs';
 
 const root = join(import.meta.dirname, '..');
 const dist = join(root, 'dist');
@@ -19,6 +20,7 @@ for (const [name, input] of Object.entries(entries)) {
     cwd: root,
     input: { [name]: input },
     platform: 'node',
+    plugins: [notices(name)],
     // Only packages with native code stay outside the bundle.
     external: Object.keys(dependencies),
     output: {

@@ -19,9 +19,14 @@ export interface RouteOptions {
 
 const DEFAULT_WINDOW = 8192;
 
+/** The provider that the settings and `--model` choose, if they choose one. */
+export function providerNameFor(config: Config, model?: string): string | undefined {
+  const names = Object.keys(config.providers);
+  return config.default_provider || (names.length === 1 ? names[0] : model && 'embedded');
+}
+
 export function routeFor(options: RouteOptions): Route {
-  const names = Object.keys(options.config.providers);
-  const name = options.config.default_provider || (names.length === 1 ? names[0] : options.model && 'embedded');
+  const name = providerNameFor(options.config, options.model);
   if (!name) {
     throw new UsageError(
       'No model is chosen. Name a server in ~/.bugbuster/config.yaml, or fetch a model with `bugbuster models pull` ' +

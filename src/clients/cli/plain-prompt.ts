@@ -14,8 +14,8 @@ export async function askLine(question: string, signal?: AbortSignal): Promise<s
   }
 }
 
-export async function confirm(question: string): Promise<boolean> {
-  return /^y(?:es)?$/i.test((await askLine(`${question} [y/N] `))?.trim() ?? '');
+export async function confirm(question: string, signal?: AbortSignal): Promise<boolean> {
+  return /^y(?:es)?$/i.test((await askLine(`${question} [y/N] `, signal))?.trim() ?? '');
 }
 
 export async function askPermission(request: PermissionRequest, signal: AbortSignal): Promise<Answer> {

@@ -73,5 +73,18 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     'show',
   );
 
+  const modelling = () => import('./commands/models.ts');
+  const models = program.command('models').description('the models that run inside bugbuster');
+  loads(models.command('list').description('list the catalog, and what has been pulled'), modelling, 'list');
+  const pull = models.command('pull').description("download a model: by default, the best for this machine's memory");
+  loads(pull.argument('[model]').option('--yes', 'take the next one down where the hub refuses'), modelling, 'pull');
+  loads(models.command('remove').description('delete a pulled model').argument('<model>'), modelling, 'remove');
+
+  const acting = () => import('./commands/actions.ts');
+  const actions = program.command('actions').description('the changes that bugbuster can make to this machine');
+  loads(actions.command('list').description('list them'), acting, 'list');
+  const run = actions.command('run').description('preview one, ask, and run it').arguments('<action> [argument]');
+  loads(run.option('--yes', 'do not ask'), acting, 'run');
+
   return program;
 }

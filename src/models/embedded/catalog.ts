@@ -73,6 +73,10 @@ export const CATALOG: readonly CatalogEntry[] = [
   },
 ];
 
+export function catalogEntry(name: string): CatalogEntry | undefined {
+  return CATALOG.find((entry) => entry.name === name.toLowerCase());
+}
+
 /** Firmware and the kernel keep some memory, so a machine sold with 16 GB reports about 15. */
 const REPORTED_SHARE = 0.9;
 

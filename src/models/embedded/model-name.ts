@@ -1,4 +1,4 @@
-import { CATALOG } from './catalog.ts';
+import { catalogEntry } from './catalog.ts';
 
 /** A model on the hub. With neither `file` nor `quant`, the repository's most suitable file is meant. */
 export interface HubModel {
@@ -17,7 +17,7 @@ const PREFERRED_QUANTS = ['Q4_K_M', 'Q4_K_S', 'Q4_0', 'Q5_K_M', 'Q6_K', 'Q8_0'];
 
 /** Reads a catalog name, `owner/repo`, `owner/repo:QUANT` or `owner/repo/file.gguf`. */
 export function parseModelName(name: string): HubModel | undefined {
-  const entry = CATALOG.find((candidate) => candidate.name === name.toLowerCase());
+  const entry = catalogEntry(name);
   if (entry) return { repo: entry.repo, file: entry.file };
   const [, repo, quant, file] = HUB_NAME.exec(name) ?? [];
   return repo === undefined || repo.endsWith('.gguf') ? undefined : { repo, quant, file };

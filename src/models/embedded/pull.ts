@@ -111,6 +111,18 @@ async function pullFromHub(pull: Pull, model: HubModel): Promise<string> {
   return gguf === undefined ? pullSafetensors(pull, listing, file) : pullGguf(pull, listing, file);
 }
 
+/** Throws where `name` is not one that could be pulled. */
+export function hubModelNamed(name: string): HubModel {
+  const model = parseModelName(name);
+  if (!model) {
+    throw new UsageError(
+      `${name} is not the name of a model. Use owner/repo, owner/repo:QUANT or owner/repo/file.gguf from ` +
+        `Hugging Face, or one of: ${CATALOG.map((entry) => entry.name).join(', ')}.`,
+    );
+  }
+  return model;
+}
+
 /**
  * Brings a model into the home folder and gives its path. One that is already there costs no request.
  * Rejects with a `HubRefusal` where the hub will not serve it.
@@ -122,13 +134,7 @@ export async function pullModel(
   signal: AbortSignal,
   env: NodeJS.ProcessEnv = process.env,
 ): Promise<string> {
-  const model = parseModelName(name);
-  if (!model) {
-    throw new UsageError(
-      `${name} is not the name of a model. Use owner/repo, owner/repo:QUANT or owner/repo/file.gguf from ` +
-        `Hugging Face, or one of: ${CATALOG.map((entry) => entry.name).join(', ')}.`,
-    );
-  }
+  const model = hubModelNamed(name);
   const folder = repoFolder(home, model.repo);
   const pull = { hub: new Hub(env), name, folder, partial: partialFolder(home, model.repo), onProgress, signal };
   const onWait = (): void => onProgress({ label: `Waiting for another bugbuster that is pulling ${name}` });

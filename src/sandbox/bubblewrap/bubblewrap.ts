@@ -25,9 +25,20 @@ const LINGER_MS = 25;
 const KILLED = 137;
 
 const HOW_TO_GET_ONE =
-  'Install bubblewrap (for instance: sudo apt-get install bubblewrap). Ubuntu 24.04 also needs an AppArmor profile ' +
+  '`bugbuster actions run install-sandbox` installs bubblewrap, and on Ubuntu 24.04 the AppArmor profile ' +
   'that lets it use user namespaces. Inside a container that forbids those, set `security.sandbox: container` in ' +
   'your own configuration to accept the container as the sandbox.';
+
+/** Runs the plainest sandbox. Gives why it did not start, or `undefined` where it did. */
+export function bubblewrapComplaint(
+  program: string,
+  shareNetwork: boolean,
+  canDisableUserns: boolean,
+): string | undefined {
+  const args = [...baseRecipe(shareNetwork, canDisableUserns), 'true'];
+  const { status, stderr } = spawnSync(program, args, { env: {}, timeout: 10_000, encoding: 'utf8' });
+  return status === 0 ? undefined : stderr?.trim() || `exit ${status}`;
+}
 
 /** Starts one long-lived bubblewrap sandbox. Its commands share `/tmp` and loopback. */
 export async function startBubblewrap(setting: Setting): Promise<Backend> {
@@ -42,8 +53,7 @@ export async function startBubblewrap(setting: Setting): Promise<Backend> {
     // Only a machine that cannot run the plainest sandbox has none. A failure that the project's files caused must
     // never lead to running without one.
     const works = (canDisableUserns: boolean): boolean =>
-      spawnSync(program, [...baseRecipe(setting.shareNetwork, canDisableUserns), 'true'], { env: {}, timeout: 10_000 })
-        .status === 0;
+      bubblewrapComplaint(program, setting.shareNetwork, canDisableUserns) === undefined;
     if (works(true)) throw error;
     // The flag needs bubblewrap 0.8, and a `/proc/sys` that is not read-only.
     if (works(false)) return launch(false);

@@ -1,0 +1,37 @@
+import { spawnSync } from 'node:child_process';
+import { Failure } from '../base/errors.ts';
+import { findProgram } from '../base/find-program.ts';
+import { engineFolder, installEngine as install, isEngineInstalled } from '../models/embedded/engine-install.ts';
+import type { Action, ActionContext } from './action.ts';
+
+/** The host that npm is set to download from. */
+function registryHost({ home, env }: ActionContext): string {
+  const npm = findProgram('npm', env);
+  if (!npm)
+    throw new Failure('The engine is installed with npm, which is not on the PATH. Install npm, then try again.');
+  // With the prefix, no project's .npmrc has a say, just as in the install itself.
+  const args = ['config', 'get', 'registry', '--global=false', '--prefix', home, '--no-update-notifier'];
+  const { stdout } = spawnSync(npm, args, { cwd: home, env, encoding: 'utf8', timeout: 30_000 });
+  // npm will not print a URL that holds a password.
+  return URL.canParse(stdout) ? new URL(stdout).host : "npm's configured registry";
+}
+
+export function installEngine(context: ActionContext): Action {
+  const { home } = context;
+  return {
+    name: 'install-engine',
+    level: 2,
+    plan() {
+      if (isEngineInstalled(home)) return undefined;
+      const destination = registryHost(context);
+      const description = `npm ci of a pinned lock, without install scripts, from ${destination} into ${engineFolder(home)}`;
+      return {
+        summary: 'Install the engine that runs models on this machine (node-llama-cpp)',
+        destination,
+        steps: [{ description, handler: (onProgress, signal) => install(home, onProgress, signal) }],
+      };
+    },
+    check: () =>
+      isEngineInstalled(home) ? undefined : `The engine is not in ${engineFolder(home)}. Run the command again.`,
+  };
+}

@@ -1,0 +1,78 @@
+import { cpSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Failure } from '../base/errors.ts';
+import { packageFile } from '../base/installation.ts';
+import { loadConfig } from '../config/load-config.ts';
+import type { Config } from '../config/schema.ts';
+import { catalogEntry, demoCandidates } from '../models/embedded/catalog.ts';
+import { findModel } from '../models/embedded/model-store.ts';
+import { locationOf } from '../models/location.ts';
+import { providerNameFor } from '../models/route.ts';
+import { type Environment, environmentOf, type Options, placesOf } from './environment.ts';
+import type { Machine } from './machine.ts';
+import { bestPulledModel, type SetupClient, setUpModel } from './model-setup.ts';
+
+export interface DemoClient extends SetupClient {
+  /** There is no sandbox to be had. Throws, unless somebody is there to approve each command. */
+  onNoSandbox(failure: Failure): void;
+}
+
+export interface Demo {
+  /** Its project is the scratch copy, and its default provider the chosen one. */
+  environment: Environment;
+  /** What `--model` would be. */
+  model?: string;
+}
+
+/** Copies the bundled example to a scratch folder, and installs what fixing it takes. */
+export async function prepareDemo(machine: Machine, options: Options, client: DemoClient): Promise<Demo> {
+  const root = realpathSync.native(mkdtempSync(join(tmpdir(), 'bugbuster-demo-')));
+  try {
+    cpSync(packageFile('examples', 'invoice'), root, { recursive: true });
+    // The temporary folder may lie in a repository, which must not become the project.
+    const places = { ...placesOf({ ...options, dir: root }), root };
+    const environment = environmentOf(places, loadConfig(places));
+    const { config, home } = environment;
+    const provider = chooseProvider(environment, options);
+    config.default_provider = provider;
+    // What a server turns out to be, and every fallback, is held to this as well.
+    if (!options.provider && !options.model) config.security.device_only = true;
+
+    if (config.security.sandbox !== 'container') await setUpSandbox(machine, client);
+    if (typeOf(provider, config) !== 'embedded') return { environment, model: options.model };
+    const named = options.model ?? config.providers[provider]?.model ?? bestPulledModel(home);
+    const choices = named === undefined ? demoCandidates().map(({ name }) => name) : [named];
+    return { environment, model: await setUpModel(machine, choices, client) };
+  } catch (error) {
+    rmSync(root, { recursive: true, force: true });
+    throw error;
+  }
+}
+
+async function setUpSandbox(machine: Machine, client: DemoClient): Promise<void> {
+  try {
+    await machine.run('install-sandbox', undefined, client);
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    client.onNoSandbox(error);
+  }
+}
+
+function chooseProvider({ config, home }: Environment, { provider, model }: Options): string {
+  if (provider) return provider;
+  if (model) return catalogEntry(model) || findModel(home, model) ? 'embedded' : (providerNameFor(config, model) ?? '');
+  const configured = [config.default_provider, ...Object.keys(config.providers)];
+  return configured.find((name) => isOnDevice(name, config)) ?? 'embedded';
+}
+
+function typeOf(provider: string, config: Config): string {
+  return config.providers[provider]?.type ?? provider;
+}
+
+function isOnDevice(provider: string, config: Config): boolean {
+  const { location, base_url: url } = config.providers[provider] ?? {};
+  if (location) return location === 'device';
+  if (url !== undefined) return URL.canParse(url) && locationOf(new URL(url)) === 'device';
+  return ['embedded', 'ollama', 'foundry_local'].includes(typeOf(provider, config));
+}

@@ -1,0 +1,62 @@
+import { machineMemory, modelChoices, setUpModel } from '../../../app/model-setup.ts';
+import { formatBytes } from '../../../base/byte-size.ts';
+import { openHome } from '../../../base/home.ts';
+import type { Proposal } from '../../../gate/action-gate.ts';
+import { CATALOG, catalogEntry } from '../../../models/embedded/catalog.ts';
+import { listModels } from '../../../models/embedded/model-store.ts';
+import { type ActionFlags, withMachine } from '../action-prompt.ts';
+import { print } from '../output.ts';
+import { inert } from '../terminal-text.ts';
+
+const GOOD_FOR = { agent: 'any task', small: 'fix', smoke: 'testing' };
+
+export function list(): number {
+  const pulled = listModels(openHome(process.env));
+  const rows = [
+    ['NAME', 'SIZE', 'MEMORY', 'GOOD FOR', 'LICENCE', 'PULLED'],
+    ...CATALOG.map(({ name, downloadBytes, memoryBytes, grade, licence }) => {
+      const stored = pulled.find((model) => model.name === name);
+      const size = formatBytes(stored?.bytes ?? downloadBytes);
+      return [name, size, formatBytes(memoryBytes), GOOD_FOR[grade], licence, stored ? 'yes' : 'no'];
+    }),
+    ...pulled
+      .filter(({ name }) => !catalogEntry(name))
+      .map(({ name, bytes }) => [inert(name), formatBytes(bytes), '-', '-', '-', 'yes']),
+  ];
+  const width = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
+  for (const row of rows) {
+    const cells = row.map((cell, column) => cell.padEnd(width(column)));
+    print(`${cells.join('  ').trimEnd()}\n`);
+  }
+  print(`\nWith ${formatBytes(machineMemory())} of memory, \`bugbuster models pull\` takes ${modelChoices()[0]}.\n`);
+  return 0;
+}
+
+export async function pull(name: string | undefined, flags: ActionFlags): Promise<number> {
+  let refused = false;
+  // Naming a model is the yes to that one alone. Naming none is the yes to whichever is best, though somebody who is
+  // there gets to see its size first.
+  const isAgreed = ({ action }: Proposal, attended: boolean): boolean =>
+    action === 'install-engine' || (name === undefined ? !attended : !refused);
+  const model = await withMachine(flags, isAgreed, (machine, client) =>
+    setUpModel(machine, modelChoices(name), {
+      ...client,
+      onRefusal(reason) {
+        refused = true;
+        client.onRefusal(reason);
+      },
+    }),
+  );
+  print(inert(`${model} is ready. Use it with: bugbuster fix --provider embedded --model ${model}\n`));
+  return 0;
+}
+
+export async function remove(name: string, flags: ActionFlags): Promise<number> {
+  await withMachine(
+    flags,
+    () => true,
+    (machine, client) => machine.run('remove-model', name, client),
+  );
+  print(inert(`Removed ${name}.\n`));
+  return 0;
+}
