@@ -58,7 +58,7 @@ export class ChatTemplate {
     if (shows('<function=probe>\n<parameter=key>\nvalue\n')) this.syntax = xmlSyntax;
     else this.syntax = shows('{"name": "probe", "arguments": {') ? hermesSyntax : listSyntax;
 
-    const whole = this.#render([user], undefined, true).slice(this.#render([user], undefined, false).length);
+    const whole = this.#probe([user], undefined, true).slice(this.#probe([user]).length);
     const header = whole.replace(EMPTY_THOUGHT, '');
     this.#opening = header && header !== whole ? { whole, header } : undefined;
   }
@@ -138,9 +138,9 @@ export class ChatTemplate {
     return this.#template.render({ ...this.#variables, messages, add_generation_prompt, ...(tools && { tools }) });
   }
 
-  #probe(messages: Turn[], tools?: unknown[]): string {
+  #probe(messages: Turn[], tools?: unknown[], opensReply = false): string {
     try {
-      return this.#render(messages, tools, false);
+      return this.#render(messages, tools, opensReply);
     } catch {
       return '';
     }

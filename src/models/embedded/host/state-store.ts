@@ -1,7 +1,16 @@
-import { randomUUID } from 'node:crypto';
-import { mkdirSync, readdirSync, renameSync, rmSync, statfsSync, statSync, utimesSync } from 'node:fs';
+import {
+  createReadStream,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  statfsSync,
+  statSync,
+  utimesSync,
+} from 'node:fs';
 import { open } from 'node:fs/promises';
 import { join } from 'node:path';
+import { crc32 } from 'node:zlib';
 import { ifExists } from '../../../base/errors.ts';
 import type { Sequence, Token } from './llama.ts';
 
@@ -25,6 +34,17 @@ async function readTokens(path: string): Promise<Token[]> {
   } finally {
     await file.close();
   }
+}
+
+/** It ends a file's name. llama.cpp aborts the process on a file that is cut short, and trusts any other damage. */
+async function checksum(path: string): Promise<string> {
+  let sum = 0;
+  let bytes = 0;
+  for await (const chunk of createReadStream(path, { highWaterMark: 1 << 20 }) as AsyncIterable<Buffer>) {
+    sum = crc32(chunk, sum);
+    bytes += chunk.length;
+  }
+  return `${bytes}-${sum.toString(16)}`;
 }
 
 /** Evaluated prompts on disk. It is only a cache: whatever goes wrong here costs time, and never a reply. */
@@ -65,7 +85,7 @@ export class StateStore {
       if (this.#budget === 0 || bavail * bsize < this.#budget * 2) return;
       const { fileSize } = await sequence.saveStateToFile(partial);
       if (fileSize > this.#budget) return;
-      const path = `${this.#prefix}${randomUUID()}`;
+      const path = this.#prefix + (await checksum(partial));
       renameSync(partial, path);
       this.#states.push({ path, tokens: sequence.contextTokens });
       this.#trim();
@@ -76,20 +96,17 @@ export class StateStore {
     }
   }
 
-  /** Leaves the sequence empty where the file turns out to be damaged. */
+  /** A file that turns out to be damaged is deleted, and nothing of it reaches the sequence. */
   async restore(state: SavedState, sequence: Sequence): Promise<void> {
-    await sequence.clearHistory();
-    // Set aside while it loads, so that a file which crashes the process does so only once.
-    const partial = join(this.#folder, 'partial');
     try {
-      renameSync(state.path, partial);
-      await sequence.loadStateFromFile(partial, { acceptRisk: true });
-      renameSync(partial, state.path);
+      if (state.path !== this.#prefix + (await checksum(state.path))) throw new Error('its checksum is wrong');
+      await sequence.clearHistory();
+      await sequence.loadStateFromFile(state.path, { acceptRisk: true });
       utimesSync(state.path, new Date(), new Date());
     } catch (error) {
       console.error('A saved prompt state could not be loaded:', error);
       this.#states = this.#states.filter((other) => other !== state);
-      rmSync(partial, { force: true });
+      rmSync(state.path, { force: true });
     }
   }
 

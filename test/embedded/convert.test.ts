@@ -1,0 +1,117 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { GGMLQuantizationType, gguf } from '@huggingface/gguf';
+import { expect, it } from 'vitest';
+import { halfToFloat } from '../../src/models/embedded/convert/safetensors.ts';
+import { pullModel } from '../../src/models/embedded/pull.ts';
+import { mockHub } from './mock-hub.ts';
+import { never, temporaryHome } from './temporary-home.ts';
+
+const json = (value) => Buffer.from(JSON.stringify(value));
+/** Whole numbers this small are exact in every source type. */
+const valueAt = (row, column) => (row + 1) * ((column % 7) - 3);
+
+function encode(dtype, values) {
+  const bits = new Uint32Array(Float32Array.from(values).buffer);
+  const half = (b) => ((b >>> 16) & 0x8000) | (b << 1 ? ((b & 0x7fffffff) >>> 13) - (112 << 10) : 0);
+  return Buffer.from(
+    (dtype === 'F32' ? bits : Uint16Array.from(bits, dtype === 'F16' ? half : (b) => b >>> 16)).buffer,
+  );
+}
+
+function safetensors(dtype, shapes) {
+  const header = { __metadata__: { format: 'pt' } };
+  let data = Buffer.alloc(0);
+  for (const [name, shape] of Object.entries(shapes)) {
+    const columns = shape.at(-1);
+    const values = Array.from({ length: shape.reduce((a, b) => a * b) }, (_, i) =>
+      valueAt(Math.floor(i / columns), i % columns),
+    );
+    const bytes = encode(dtype, values);
+    header[name] = { dtype, shape, data_offsets: [data.length, data.length + bytes.length] };
+    data = Buffer.concat([data, bytes]);
+  }
+  return Buffer.concat([Buffer.from(BigUint64Array.of(BigInt(json(header).length)).buffer), json(header), data]);
+}
+
+function repository({ dtype = 'BF16', config = {}, extra = {} } = {}) {
+  return {
+    'config.json': json({
+      model_type: 'llama',
+      vocab_size: 5,
+      hidden_size: 64,
+      intermediate_size: 3,
+      num_hidden_layers: 1,
+      num_attention_heads: 2,
+      head_dim: 4,
+      max_position_embeddings: 128,
+      rms_norm_eps: 1e-5,
+      ...config,
+    }),
+    'tokenizer.json': json({
+      added_tokens: [{ id: 3, content: '<end>', special: true }],
+      pre_tokenizer: { type: 'ByteLevel' },
+      model: { type: 'BPE', vocab: { a: 0, é: 1, aé: 2 }, merges: [['a', 'é']] },
+    }),
+    'tokenizer_config.json': json({ chat_template: '{{ messages }}', eos_token: '<end>' }),
+    'model-00001-of-00002.safetensors': safetensors(dtype, {
+      'model.embed_tokens.weight': [5, 64],
+      'model.norm.weight': [64],
+    }),
+    'model-00002-of-00002.safetensors': safetensors(dtype, {
+      'model.layers.0.mlp.down_proj.weight': [2, 3],
+      'model.layers.0.self_attn.q_proj.weight': [8, 64],
+      ...extra,
+    }),
+  };
+}
+
+const pull = (hub) => pullModel(temporaryHome(), 'acme/tiny', () => {}, never, hub.env);
+
+it.each(['BF16', 'F16', 'F32'])('converts %s safetensors to GGUF, and deletes them', async (dtype) => {
+  const path = await pull(await mockHub(repository({ dtype })));
+  expect(readdirSync(dirname(path))).toEqual(['tiny-Q8_0.gguf']);
+  const { metadata, tensorInfos, tensorDataOffset } = await gguf(path, { allowLocalFile: true });
+  expect(metadata).toMatchObject({
+    'tokenizer.chat_template': '{{ messages }}',
+    'tokenizer.ggml.tokens': ['a', 'é', 'aé', '<end>', '[PAD4]'],
+    'tokenizer.ggml.token_type': [1, 1, 1, 3, 5],
+    'tokenizer.ggml.merges': ['a é'],
+    'tokenizer.ggml.eos_token_id': 3,
+  });
+
+  const file = readFileSync(path);
+  const expectRows = (name, type, columns, sourceRows) => {
+    const { dtype: stored, shape, offset } = tensorInfos.find((tensor) => tensor.name === name);
+    expect([stored, Number(shape[0])]).toEqual([GGMLQuantizationType[type], columns]);
+    const data = file.subarray(Number(tensorDataOffset + offset));
+    for (let i = 0; i < columns * sourceRows.length; i++) {
+      const expected = valueAt(sourceRows[Math.floor(i / columns)], i % columns);
+      if (type === 'F32') {
+        expect(data.readFloatLE(i * 4)).toBe(expected);
+        continue;
+      }
+      const block = Math.floor(i / 32) * 34;
+      const scale = halfToFloat(data.readUInt16LE(block));
+      expect(Math.abs(scale * data.readInt8(block + 2 + (i % 32)) - expected)).toBeLessThan(scale * 0.57);
+    }
+  };
+  expectRows('token_embd.weight', 'Q8_0', 64, [0, 1, 2, 3, 4]);
+  expectRows('output_norm.weight', 'F32', 64, [0]);
+  expectRows('blk.0.ffn_down.weight', 'F32', 3, [0, 1]);
+  expectRows('blk.0.attn_q.weight', 'Q8_0', 64, [0, 2, 1, 3, 4, 6, 5, 7]);
+});
+
+it.each([
+  [{ model_type: 'qwen3' }, 'its architecture is qwen3'],
+  [{ rope_scaling: { factor: 8 } }, 'RoPE scaling'],
+])('refuses %j before it downloads the weights', async (config, reason) => {
+  const hub = await mockHub(repository({ config }));
+  await expect(pull(hub)).rejects.toThrow(reason);
+  expect(hub.downloads.filter(({ path }) => path.endsWith('.safetensors'))).toEqual([]);
+});
+
+it('refuses a tensor that it does not know, rather than leave it out', async () => {
+  const hub = await mockHub(repository({ extra: { 'model.layers.0.self_attn.q_proj.bias': [8] } }));
+  await expect(pull(hub)).rejects.toThrow('q_proj.bias');
+});
