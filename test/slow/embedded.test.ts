@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import { afterAll, expect, it, onTestFinished, vi } from 'vitest';
 import { ask, READ_TOOL, realEngine } from '../embedded/real-engine.ts';
 import { never, temporaryHome } from '../embedded/temporary-home.ts';
@@ -8,8 +7,22 @@ vi.setConfig({ testTimeout: 600_000, hookTimeout: 120_000 });
 const engine = await realEngine('smollm2-1.7b');
 afterAll(() => engine.remove());
 
-function wireInNewHome(env = {}) {
-  const home = engine.furnish(join(temporaryHome(), 'home'));
+/** Asks, and prints the speeds that docs/embedded-engine.md quotes. */
+async function timed(label, wire, request) {
+  const began = performance.now();
+  const arrivals = [];
+  const reply = await ask(wire, request, ({ type }) => type === 'text' && arrivals.push(performance.now()));
+  const { input, cached, output } = reply.usage;
+  const first = arrivals[request.prefill ? 1 : 0];
+  const rate = ((output - 1) * 1000) / (performance.now() - first);
+  const writing = output > 1 ? `, then ${rate.toFixed(1)} tokens/s` : '';
+  console.log(
+    `${label}: ${input - cached} of ${input} tokens read, first token in ${Math.round(first - began)} ms${writing}`,
+  );
+  return reply;
+}
+
+function wireInNewHome(env = {}, home = engine.furnish(temporaryHome())) {
   onTestFinished(() => engine.stopEngine(home, never));
   return engine.embeddedWire({ home, modelPath: engine.modelPath, window: 2048, env });
 }
@@ -40,6 +53,19 @@ it('rewrites a function the same with and without speculation', async () => {
     maxTokens: 80,
   };
   for (const env of [{}, { BUGBUSTER_ENGINE_SPECULATE: 'off' }]) {
-    expect((await ask(wireInNewHome(env), request)).text).toBe(`\`\`\`js\n${code.replaceAll('sum', 'amount')}`);
+    const { text } = await timed(`rewrite ${JSON.stringify(env)}`, wireInNewHome(env), request);
+    expect(text).toBe(`\`\`\`js\n${code.replaceAll('sum', 'amount')}`);
   }
+});
+
+it('evaluates a long system prompt once, also across a restart', async () => {
+  const home = engine.furnish(temporaryHome());
+  const wire = wireInNewHome({}, home);
+  const system = Array.from({ length: 50 }, (_, index) => `Rule ${index}: answer in plain words.`).join('\n');
+  await timed('start', wire, { text: 'Hello', maxTokens: 1 });
+  await timed('new prompt', wire, { system, text: 'Hello', maxTokens: 1 });
+  const warm = await timed('warm', wire, { system, text: 'Describe a river.', maxTokens: 20 });
+  await engine.stopEngine(home, never);
+  const restarted = await timed('restarted', wire, { system, text: 'Describe a hill.', maxTokens: 1 });
+  for (const { usage } of [warm, restarted]) expect(usage.input - usage.cached).toBeLessThan(15);
 });

@@ -104,7 +104,7 @@ export function embeddedWire(options: EmbeddedOptions): Wire {
   const { env = process.env, patience = DEFAULT_PATIENCE } = options;
   const home = resolve(options.home);
   const modelPath = resolve(options.modelPath);
-  const sockets = new Set<Socket>();
+  const closing = new AbortController();
 
   async function describe(): Promise<ModelFacts & { window: number }> {
     const { trainedWindow, parameters } = await fileFacts(home, modelPath);
@@ -117,7 +117,8 @@ export function embeddedWire(options: EmbeddedOptions): Wire {
 
   return {
     describe,
-    async stream(request, onDelta, signal) {
+    async stream(request, onDelta, callersSignal) {
+      const signal = AbortSignal.any([callersSignal, closing.signal]);
       const { window } = await describe();
       if (!isEngineInstalled(home)) {
         throw new ModelError('The engine is missing or out of date. `bugbuster models pull` with a model installs it.');
@@ -129,10 +130,7 @@ export function embeddedWire(options: EmbeddedOptions): Wire {
       };
       for (let handshake = 0; handshake < HANDSHAKES; handshake++) {
         const socket = await reachHost(home, env, signal);
-        sockets.add(socket);
-        const reply = await exchange(socket, { home, patience, message, onDelta, signal }).finally(() =>
-          sockets.delete(socket),
-        );
+        const reply = await exchange(socket, { home, patience, message, onDelta, signal });
         if (reply) return reply;
       }
       throw new ModelError(
@@ -141,7 +139,7 @@ export function embeddedWire(options: EmbeddedOptions): Wire {
       );
     },
     close() {
-      for (const socket of sockets) socket.destroy();
+      closing.abort();
     },
   };
 }

@@ -1,5 +1,5 @@
 import { readdirSync, rmSync, statSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { ifExists, UsageError } from '../../base/errors.ts';
 import { CATALOG } from './catalog.ts';
 import { chooseFile, isModelFile, parseModelName, partsOf } from './model-name.ts';
@@ -63,7 +63,6 @@ export function removeModel(home: string, name: string): void {
   const path = findPulledModel(home, name);
   if (path !== undefined) {
     for (const part of partsOf(path)) rmSync(part, { force: true });
-    rmSync(join(dirname(path), '.partial'), { recursive: true, force: true });
     return;
   }
   const repo = parseModelName(name)?.repo;

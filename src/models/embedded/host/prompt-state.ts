@@ -7,8 +7,8 @@ const WORTH_A_FILE = 64;
 /** Losing this many tokens means that another conversation has taken its turn, and this one may come back. */
 const WORTH_SETTING_ASIDE = 1024;
 /** A batch cannot be interrupted, so its size follows the machine's speed to take about this long. */
-const BATCH_MS = 700;
-const BATCH_TOKENS = { least: 32, most: 512 };
+const BATCH_MS = 1500;
+const BATCH_TOKENS = { least: 64, most: 512 };
 
 /** Keeps a sequence's evaluated tokens in step with each prompt, evaluating as few as it can. */
 export class PromptState {
