@@ -10,7 +10,7 @@ export const root = fileURLToPath(new URL('..', import.meta.url));
 export const BIN = join(root, 'dist', 'bugbuster.cjs');
 export const attended = isatty(0) && isatty(2);
 
-function readJson(path) {
+export function readJson(path) {
   const file = join(root, path);
   return existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : undefined;
 }
