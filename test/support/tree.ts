@@ -12,7 +12,10 @@ export function treeOf(folder, skip = (_path) => false, inner = '') {
     const mode = stats.mode.toString(8);
     if (stats.isDirectory()) Object.assign(tree, { [path]: mode }, treeOf(folder, skip, path));
     else if (stats.isSymbolicLink()) tree[path] = `-> ${readlinkSync(raw(path), 'latin1')}`;
-    else if (stats.isFile()) tree[path] = `${mode} ${createHash('sha1').update(readFileSync(raw(path))).digest('hex')}`;
+    else if (stats.isFile())
+      tree[path] = `${mode} ${createHash('sha1')
+        .update(readFileSync(raw(path)))
+        .digest('hex')}`;
   }
   return tree;
 }

@@ -32,7 +32,11 @@ const files = { 'a/a': '1', 'a/dir/b': '2', b: '3', 'dir/a/a': '4', 'dir/b': '5'
 
 async function expectRoundTrip(world, before) {
   const after = treeOf(world.project);
-  for (const [verb, tree] of [['undo', before], ['redo', after], ['undo', before]]) {
+  for (const [verb, tree] of [
+    ['undo', before],
+    ['redo', after],
+    ['undo', before],
+  ]) {
     expect(await world.run([verb])).toMatchObject({ code: 0, stderr: '' });
     expect(treeOf(world.project)).toEqual(tree);
   }

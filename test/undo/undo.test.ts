@@ -16,7 +16,12 @@ async function expectToRun(world, ...args) {
 describe.each([{ user: false }, { user: true }])('undo (unprivileged: $user)', ({ user }) => {
   it('brings back ignored, untracked and dirty files after git clean and git reset', async () => {
     const untracked = { 'data/db.sqlite': 'rows\0', 'note.txt': 'mine', 'a.js': 'dirty' };
-    const world = await createWorld({ user, git: true, files: { '.gitignore': 'data/\n', 'a.js': 'clean' }, untracked });
+    const world = await createWorld({
+      user,
+      git: true,
+      files: { '.gitignore': 'data/\n', 'a.js': 'clean' },
+      untracked,
+    });
     const { result } = await world.exec([bash('git clean -fdx; git reset --hard')]);
     expect(result.changed).toEqual(['a.js', 'data/db.sqlite', 'note.txt']);
     expect(world.exists('data')).toBe(false);
@@ -55,8 +60,13 @@ describe.each([{ user: false }, { user: true }])('undo (unprivileged: $user)', (
   });
 
   it('restores odd names, modes, links and folders byte for byte', async () => {
-    const world = await createWorld({ user, files: { '数据 é.py': 'a', 'a"b.txt': 'b', 'new\nline': 'c', 'dir/x': 'd' } });
-    world.sh(`printf e > $'caf\\xe9'; chmod 755 dir/x; ln -s dir link; mkdir -p empty locked; touch locked/f; chmod 555 locked`);
+    const world = await createWorld({
+      user,
+      files: { '数据 é.py': 'a', 'a"b.txt': 'b', 'new\nline': 'c', 'dir/x': 'd' },
+    });
+    world.sh(
+      `printf e > $'caf\\xe9'; chmod 755 dir/x; ln -s dir link; mkdir -p empty locked; touch locked/f; chmod 555 locked`,
+    );
     const before = treeOf(world.project);
     await world.exec([bash('chmod -R u+w .; rm -rf ./*; mkdir link; ln -s /etc dir; echo x > empty')]);
     expect(treeOf(world.project)).not.toEqual(before);
@@ -167,13 +177,15 @@ describe('what counts as the agent’s change', () => {
 });
 
 describe('undo and git', () => {
-  const state = (world) => world.sh('git for-each-ref; git stash list; git status --short --branch; git fsck --no-dangling');
+  const state = (world) =>
+    world.sh('git for-each-ref; git stash list; git status --short --branch; git fsck --no-dangling');
 
   it('reverts commits, branches, stashes and the index, after the user has run git status', async () => {
     const world = await createWorld({ git: true, files: { a: '1', b: '1' } });
     world.sh('git branch old; echo 2 > a; git stash -q; echo 3 > b; git add b');
     const before = state(world);
-    const command = 'git stash drop; git branch -D old; git checkout -b new; echo 4 > c; git add -A; git commit -m agent';
+    const command =
+      'git stash drop; git branch -D old; git checkout -b new; echo 4 > c; git add -A; git commit -m agent';
     await world.exec([bash(command)]);
     world.sh('touch a b c');
     expect(state(world)).not.toBe(before);
@@ -196,13 +208,16 @@ describe('undo and git', () => {
 
   it('removes a repository that the turn made', async () => {
     const world = await createWorld({ files: { a: '1' } });
-    const { outputs } = await world.exec([bash('git init -q && git add . && git commit -qm one'), bash('git log --format=%s')]);
+    const { outputs } = await world.exec([
+      bash('git init -q && git add . && git commit -qm one'),
+      bash('git log --format=%s'),
+    ]);
     expect(outputs[1]).toBe('one');
     await expectToRun(world, 'undo');
     expect(Object.keys(treeOf(world.project))).toEqual(['/a']);
   });
 
-  it("reverts a commit in a linked worktree, whose refs lie outside the project", async () => {
+  it('reverts a commit in a linked worktree, whose refs lie outside the project', async () => {
     const world = await createWorld({ git: true, files: { a: '1' } });
     const cwd = join(world.base, 'linked');
     world.sh(`git worktree add -q ${cwd}`);
@@ -215,7 +230,12 @@ describe('undo and git', () => {
 
 describe('what undo cannot cover', () => {
   it('names the rebuildable folders, and covers one that no tool rebuilds', async () => {
-    const files = { 'package.json': '{}', '.gitignore': 'node_modules\n', 'node_modules/x': '1', 'other/node_modules/y': '2' };
+    const files = {
+      'package.json': '{}',
+      '.gitignore': 'node_modules\n',
+      'node_modules/x': '1',
+      'other/node_modules/y': '2',
+    };
     const world = await createWorld({ files });
     await world.exec([bash('rm -r node_modules other')]);
     expect(await expectToRun(world, 'undo')).toMatch(/Not covered.*: node_modules\n/);
