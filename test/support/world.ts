@@ -1,4 +1,4 @@
-import { execFileSync, spawn } from 'node:child_process';
+import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -8,6 +8,12 @@ import { stringify } from 'yaml';
 import { startScriptedModel } from './scripted-model.ts';
 
 export const BIN = join(import.meta.dirname, '../../dist/bugbuster.cjs');
+
+const IS_ROOT = process.getuid() === 0;
+const NOBODY = 65534;
+
+/** For `describe.each(USERS)('as $name', ({ user }) => …)`: root and an ordinary user, or else whoever runs the suite. */
+export const USERS = [...(IS_ROOT ? [{ name: 'root', user: false }] : []), { name: 'an ordinary user', user: true }];
 
 export function writeFiles(folder, files) {
   for (const [name, content] of Object.entries(files)) {
@@ -19,14 +25,28 @@ export function writeFiles(folder, files) {
 /**
  * A throw-away home, a project and a scripted model, for driving the built binary. With `git`, the project is a
  * repository and `files` are committed; `untracked` are written after that. All is removed when the test ends.
+ * With `user`, a suite that runs as root gives all of it to an unprivileged user, and runs `sh` and the binary as that.
  */
-export async function createWorld({ files = {}, untracked = {}, git = false, config = {}, env = {} } = {}) {
+export async function createWorld({
+  files = {},
+  untracked = {},
+  git = false,
+  config = {},
+  env = {},
+  user = false,
+} = {}) {
   const base = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'bugbuster-test-')));
   const userHome = join(base, 'home');
   const project = join(base, 'project');
   const home = join(userHome, '.bugbuster');
   const model = await startScriptedModel();
   const children = [];
+  const identity = user && IS_ROOT ? { uid: NOBODY, gid: NOBODY } : {};
+  /** Hands over what the test has written since the last time. Files that have their owner keep their change times. */
+  const own = () => {
+    if (identity.uid) spawnSync('chown', ['-hR', '--from=0', `${NOBODY}:${NOBODY}`, base]);
+    return identity;
+  };
   onTestFinished(() => {
     for (const child of children) child.kill('SIGKILL');
     model.close();
@@ -44,10 +64,13 @@ export async function createWorld({ files = {}, untracked = {}, git = false, con
     path: (name) => join(project, name),
     read: (name) => fs.readFileSync(join(project, name), 'utf8'),
     exists: (name) => fs.lstatSync(join(project, name), { throwIfNoEntry: false }) !== undefined,
-    write: (more) => writeFiles(project, more),
+    write(more) {
+      writeFiles(project, more);
+      own();
+    },
     /** A shell command of the user's, outside any sandbox. */
     sh: (command, cwd = project) =>
-      execFileSync('bash', ['-ec', command], { cwd, env: world.env, encoding: 'utf8', stdio: 'pipe' }),
+      execFileSync('bash', ['-ec', command], { cwd, env: world.env, encoding: 'utf8', stdio: 'pipe', ...own() }),
 
     /** Writes the user's configuration. `provider` is merged into the scripted model's entry. */
     configure({ provider, ...settings }) {
@@ -69,6 +92,7 @@ export async function createWorld({ files = {}, untracked = {}, git = false, con
         cwd,
         env: { ...world.env, ...more },
         stdio: [stdin, 'pipe', 'pipe'],
+        ...own(),
       });
       children.push(child);
       if (input !== undefined) child.stdin.on('error', () => {}).end(input);

@@ -1,11 +1,13 @@
 import { type ChildProcess, spawn, spawnSync } from 'node:child_process';
 import { constants, existsSync, openSync, readSync } from 'node:fs';
 import { Socket, type SocketConstructorOpts } from 'node:net';
+import { join } from 'node:path';
 import type { Duplex } from 'node:stream';
 import { codeOf, Failure } from '../../base/errors.ts';
 import { findProgram } from '../../base/find-program.ts';
 import { fromRaw } from '../../base/raw-path.ts';
 import { type Backend, type BackgroundJob, type Exit, type Job, NoSandbox, type Setting } from '../backend.ts';
+import { CACHE_MODES, outerOverlay } from './overlays.ts';
 import {
   type Member,
   members,
@@ -15,7 +17,7 @@ import {
   terminate,
   waitForNone,
 } from './process-tree.ts';
-import { baseRecipe, projectRecipe } from './recipe.ts';
+import { baseRecipe, projectRecipe, toolchainsFor } from './recipe.ts';
 import { encodeJob, FOREGROUND, OUTPUT_FD, SUPERVISOR } from './supervisor.ts';
 
 const SHELL = ['bash', '--noprofile', '--norc', '-c'];
@@ -44,9 +46,21 @@ export function bubblewrapComplaint(
 export async function startBubblewrap(setting: Setting): Promise<Backend> {
   const program = findProgram('bwrap', setting.env, setting.confinement.writable.map(fromRaw));
   if (!program) throw new NoSandbox(`bubblewrap (bwrap) is not installed. ${HOW_TO_GET_ONE}`);
-  const project = projectRecipe(setting);
-  const launch = (canDisableUserns: boolean): Promise<Backend> =>
-    new Bubblewrap(program, [...baseRecipe(setting.shareNetwork, canDisableUserns), ...project]).ready();
+  const toolchains = toolchainsFor(setting);
+  const launch = async (canDisableUserns: boolean): Promise<Backend> => {
+    let failure: unknown;
+    for (const mode of toolchains.caches.length > 0 ? CACHE_MODES : (['read-only'] as const)) {
+      const base = baseRecipe(setting.shareNetwork, canDisableUserns);
+      const recipe = [...base, ...projectRecipe(setting, toolchains, mode)];
+      const outer = mode === 'outer-overlay' && outerOverlay(toolchains.caches, join(setting.scratch, 'layers'));
+      try {
+        return await new Bubblewrap(program, outer ? [...outer, program] : [], recipe).ready();
+      } catch (error) {
+        failure = error;
+      }
+    }
+    throw failure;
+  };
   try {
     return await launch(true);
   } catch (error) {
@@ -74,9 +88,9 @@ class Bubblewrap implements Backend {
   #onOutput?: (chunk: Buffer) => void;
   #backgroundJobs = 0;
 
-  constructor(program: string, recipe: string[]) {
+  constructor(program: string, outer: string[], recipe: string[]) {
     // The recipe goes through a descriptor: paths are raw bytes, and values of variables stay out of `ps`.
-    this.#child = spawn(program, ['--args', '3', '--info-fd', '4', ...SHELL, SUPERVISOR, 'sandbox'], {
+    this.#child = spawn(program, [...outer, '--args', '3', '--info-fd', '4', ...SHELL, SUPERVISOR, 'sandbox'], {
       env: {},
       cwd: '/',
       detached: true,

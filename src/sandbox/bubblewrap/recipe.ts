@@ -8,14 +8,15 @@ import {
   rmSync,
   writeFileSync,
 } from 'node:fs';
-import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { Failure } from '../../base/errors.ts';
 import { forFs, fromRaw, type RawPath, toRaw } from '../../base/raw-path.ts';
 import type { Setting } from '../backend.ts';
 import { commandEnvironment } from '../environment.ts';
 import { gitSettings } from '../git-settings.ts';
-import { findToolchains } from '../toolchains.ts';
+import { within } from '../toolchains/openings.ts';
+import { findToolchains, type Toolchains } from '../toolchains/toolchains.ts';
+import { type CacheMode, cacheMount } from './overlays.ts';
 
 const SYSTEM = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/libx32', '/etc', '/opt', '/nix/store'];
 const MASK_TEXT = '# This file is hidden from commands by bugbuster.\n';
@@ -34,7 +35,10 @@ const mount = (flag: string, target: RawPath, source: string = target): Mount =>
   target,
   args: [flag, source, target],
 });
-const within = (folder: string, path: string): boolean => `${path}/`.startsWith(`${folder}/`);
+const symlink = (path: string, target: string): Mount => mount('--symlink', toRaw(path), toRaw(target));
+const emptyFolder = (path: string): Mount => ({ target: toRaw(path), args: ['--tmpfs', toRaw(path)] });
+
+export const toolchainsFor = (setting: Setting): Toolchains => findToolchains(setting, SYSTEM);
 
 /** The namespaces and system folders that every sandbox has. The root starts empty: see SECURITY.md. */
 export function baseRecipe(shareNetwork: boolean, canDisableUserns: boolean): string[] {
@@ -45,6 +49,7 @@ export function baseRecipe(shareNetwork: boolean, canDisableUserns: boolean): st
   });
   return [
     ...['--unshare-user', '--unshare-pid', '--unshare-ipc', '--unshare-uts', '--unshare-cgroup-try'],
+    ...['--uid', String(process.getuid?.()), '--gid', String(process.getgid?.())],
     ...(shareNetwork ? [] : ['--unshare-net']),
     ...(canDisableUserns ? ['--disable-userns'] : []),
     ...['--cap-drop', 'ALL', '--die-with-parent', '--new-session', '--as-pid-1'],
@@ -56,30 +61,36 @@ export function baseRecipe(shareNetwork: boolean, canDisableUserns: boolean): st
 }
 
 /** The mounts and the environment for one confinement, as bubblewrap's arguments in raw bytes. */
-export function projectRecipe(setting: Setting): string[] {
+export function projectRecipe(setting: Setting, toolchains: Toolchains, cacheMode: CacheMode): string[] {
   const { confinement, scratch } = setting;
-  const userHome = setting.env.HOME || homedir();
-  const toolchains = findToolchains(setting.env, userHome);
+  const { userHome } = toolchains;
   const shared = join(scratch, 'shared');
   const git = gitSettings(setting, userHome, `${SHARED}/gitignore`);
   mkdirSync(join(shared, 'empty'), { recursive: true });
   writeFileSync(join(shared, 'mask'), MASK_TEXT);
+  writeFileSync(join(shared, 'mask.xml'), '<settings/>\n');
   writeFileSync(join(shared, 'gitconfig'), git.config);
   writeFileSync(join(shared, 'gitignore'), git.ignore);
 
-  const mask = (path: RawPath, folder: boolean): Mount =>
-    mount('--ro-bind', path, toRaw(join(shared, folder ? 'empty' : 'mask')));
-  const project = [...confinement.readable, ...confinement.writable];
-  const outside = [...toolchains.folders, ...toolchains.caches].filter(
-    (folder) =>
-      // A folder on PATH may be the user's home, or lie above it or the project, and must not open those up.
-      ![userHome, setting.home, setting.root].some((guarded) => within(realpathSync.native(folder), guarded)) &&
-      ![...SYSTEM, setting.root, ...project.map(fromRaw)].some((visible) => within(visible, folder)),
-  );
-  const visible = [...SYSTEM, ...outside, ...project.map(fromRaw)];
-  const hidden = [...toolchains.hidden, setting.home, userHome, '/etc/environment', ...rootOnlyFiles()].filter(
-    (path) => visible.some((folder) => within(folder, path)) && existsSync(path) && path !== userHome,
-  );
+  const standIns = [...toolchains.files].map(([path, text], index) => {
+    writeFileSync(join(shared, `settings-${index}`), text);
+    return symlink(path, `${SHARED}/settings-${index}`);
+  });
+
+  const mask = (path: RawPath, folder: boolean): Mount => {
+    const file = path.endsWith('/settings.xml') ? 'mask.xml' : 'mask';
+    return mount('--ro-bind', path, toRaw(join(shared, folder ? 'empty' : file)));
+  };
+  const caches = toolchains.caches.map((cache) => ({ target: toRaw(cache.path), args: cacheMount(cache, cacheMode) }));
+  const ownHome = realpathSync.native(setting.home);
+  const opened = [...SYSTEM, ...[...confinement.readable, ...confinement.writable].map(fromRaw)];
+  const isLeftOut = (path: string): boolean =>
+    caches.some(({ target, args }) => args.length === 0 && within(fromRaw(target), path));
+  const hidden = [
+    ...toolchains.hidden.filter((path) => !isLeftOut(path)),
+    ...(opened.some((folder) => within(folder, ownHome)) ? [ownHome] : []),
+    ...rootOnlyFiles(),
+  ];
 
   const inProject = [
     ...confinement.anchored.map((path) => mount('--bind', path)),
@@ -97,12 +108,15 @@ export function projectRecipe(setting: Setting): string[] {
   const mounts: Mount[] = [
     mount('--bind', toRaw('/tmp'), toRaw(join(scratch, 'tmp'))),
     mount('--ro-bind', toRaw(SHARED), toRaw(shared)),
-    ...(userHome === '/' ? [] : [{ target: toRaw(userHome), args: ['--tmpfs', toRaw(userHome)] }]),
-    ...outside.map((folder) => mount('--ro-bind', toRaw(folder))),
+    ...[...(userHome === '/' ? [] : [userHome]), ...toolchains.workFolders].map(emptyFolder),
+    ...toolchains.shown.map((path) => mount('--ro-bind', toRaw(path))),
+    ...caches,
+    ...[...toolchains.links].map(([link, target]) => symlink(link, target)),
+    ...standIns,
     ...(setting.shareNetwork ? nameServerMounts() : []),
     ...confinement.readable.map((path) => mount('--ro-bind', path)),
     ...confinement.writable.map((path) => mount('--bind', path)),
-    ...hidden.map((path) => mask(toRaw(realpathSync.native(path)), lstatSync(realpathSync.native(path)).isDirectory())),
+    ...hidden.map((path) => mask(toRaw(path), lstatSync(path).isDirectory())),
     ...inProject,
   ];
   for (const { target } of mounts) clearMountPoint(join(scratch, 'tmp'), fromRaw(target));
