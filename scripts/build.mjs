@@ -1,5 +1,5 @@
 // Bundles the program into dist/.
-import { chmodSync, existsSync, readFileSync, rmSync } from 'node:fs';
+import { chmodSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'rolldown';
 import { notices } from './notices.mjs';
@@ -10,16 +10,18 @@ const { dependencies } = JSON.parse(readFileSync(join(root, 'package.json'), 'ut
 
 const entries = {
   bugbuster: 'src/clients/cli/launcher.ts',
+  main: 'src/clients/cli/main.ts',
   'engine-host': 'src/models/embedded/host/main.ts',
 };
 
 rmSync(dist, { recursive: true, force: true });
 for (const [name, input] of Object.entries(entries)) {
-  if (!existsSync(join(root, input))) continue;
   await build({
     cwd: root,
     input: { [name]: input },
     platform: 'node',
+    // What the entry shares with lazy chunks stays in the entry, so that a start reads one file.
+    preserveEntrySignatures: 'allow-extension',
     plugins: [notices(name)],
     // Only packages with native code stay outside the bundle.
     external: Object.keys(dependencies),
@@ -27,9 +29,11 @@ for (const [name, input] of Object.entries(entries)) {
       dir: dist,
       format: 'cjs',
       minify: true,
+      // The launcher loads `main` as a script, which has no `import()`. The engine is an ES module with top-level await.
+      dynamicImportInCjs: name !== 'main',
       entryFileNames: '[name].cjs',
       chunkFileNames: '[name]-[hash].cjs',
     },
   });
-  chmodSync(join(dist, `${name}.cjs`), 0o755);
 }
+chmodSync(join(dist, 'bugbuster.cjs'), 0o755);

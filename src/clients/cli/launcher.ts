@@ -1,4 +1,15 @@
 #!/usr/bin/env node
-import { main } from './main.ts';
+import { join } from 'node:path';
+import { homePath } from '../../base/home.ts';
+import { cachingLoader } from './code-cache.ts';
 
-void main(process.argv.slice(2)).then((code) => process.exit(code));
+const args = process.argv.slice(2);
+// Each command runs other code, and so has a cache of its own.
+const command = ['exec', 'fix', 'undo', 'audit', 'serve'].find((name) => args.includes(name)) ?? 'other';
+const loader = cachingLoader(import.meta.dirname, join(homePath(process.env), 'cache'), command);
+const { main } = loader.load('./main.cjs') as typeof import('./main.ts');
+
+void main(args).then((code) => {
+  if (code === 0) loader.save();
+  process.exit(code);
+});
