@@ -33,6 +33,11 @@ export function grantStore(home: string): JsonStore<string[]> {
   return new JsonStore(join(home, 'grants.json'));
 }
 
+/** Where the answers for a project, or for one of its conversations, are filed. */
+export function grantKey(root: string, session?: string): string {
+  return session === undefined ? root : `${session} in ${root}`;
+}
+
 /** Puts questions to whichever clients are attached, and remembers the answers that are meant to last. */
 export class Approvals {
   readonly #options: ApprovalsOptions;
@@ -99,7 +104,7 @@ export class Approvals {
 
   #scopeKey(scope: 'conversation' | 'project'): string {
     const { root, session } = this.#options;
-    return scope === 'project' ? root : `${root}#${session}`;
+    return grantKey(root, scope === 'project' ? undefined : session);
   }
 
   async #waitFor(request: PermissionRequest, signal: AbortSignal): Promise<Answer> {

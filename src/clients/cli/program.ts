@@ -56,6 +56,14 @@ export function createProgram(finish: (exitCode: number) => void): Command {
   loads(undo.option('--all', 'revert every turn of its conversation'), history, 'undo');
   loads(program.command('redo').description('bring back what undo reverted'), history, 'redo');
 
+  const saved = () => import('./commands/sessions.ts');
+  const sessions = program.command('sessions').description("this project's saved conversations");
+  const listed = sessions.command('list [words...]').description('list them, or those that hold the words');
+  loads(listed.option('--json', 'one JSON object a line'), saved, 'list');
+  const shown = sessions.command('show <id>').alias('export').description('print one as Markdown');
+  loads(shown.option('--json', 'as its events, one a line'), saved, 'show');
+  loads(sessions.command('delete <id>').description('delete one'), saved, 'remove');
+
   const auditing = () => import('./commands/audit.ts');
   const audit = program.command('audit').description('read and check the audit log');
   const list = audit.command('list').description('list the rows, oldest first').option('--json', 'one JSON row a line');
