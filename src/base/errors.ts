@@ -28,13 +28,15 @@ export function ifExists<T>(operation: () => T): T | undefined {
   }
 }
 
+export function isDiskFull(error: unknown): boolean {
+  return ['ENOSPC', 'EDQUOT'].includes(codeOf(error) ?? '') || messageOf(error).includes('database or disk is full');
+}
+
 /** Words for the user when the cause of an error is the state of the disk, and not a fault of the program. */
 export function explainStorageError(error: unknown): string | undefined {
   const message = messageOf(error);
   const code = codeOf(error);
-  if (code === 'ENOSPC' || code === 'EDQUOT' || message.includes('database or disk is full')) {
-    return `The disk is full (${message}). Free some space, then try again.`;
-  }
+  if (isDiskFull(error)) return `The disk is full (${message}). Free some space, then try again.`;
   if (code === 'EROFS' || code === 'EACCES' || code === 'EPERM' || message.includes('readonly database')) {
     return `A file cannot be opened (${message}). Check its owner and mode; BUGBUSTER_HOME moves bugbuster's own files.`;
   }

@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path';
 
 /** Where bugbuster keeps its own files. */
 export function homePath(env: NodeJS.ProcessEnv): string {
-  return resolve(env.BUGBUSTER_HOME || join(homedir(), '.bugbuster'));
+  return resolve(env.BUGBUSTER_HOME || join(env.HOME || homedir(), '.bugbuster'));
 }
 
 /** Makes the home folder, private to its owner, and gives its real path. */

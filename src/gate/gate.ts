@@ -1,4 +1,4 @@
-import { codeOf, explainStorageError, Failure, messageOf, Refusal } from '../base/errors.ts';
+import { codeOf, isDiskFull, messageOf, Refusal } from '../base/errors.ts';
 import { toRaw } from '../base/raw-path.ts';
 import type { Config } from '../config/schema.ts';
 import type { Level } from '../protocol/effects.ts';
@@ -68,9 +68,8 @@ export class Gate {
       finished = { ...base, status: failed ? 'failed' : 'ok', ...result };
     } catch (error) {
       // A system error, such as a name that is too long, is the call's failure and not the program's.
-      const system = codeOf(error)?.match(/^E[A-Z]+$/) && !signal.aborted;
+      const system = codeOf(error)?.match(/^E[A-Z]+$/) && !signal.aborted && !isDiskFull(error);
       if (!(error instanceof Refusal) && !system) throw error;
-      if (codeOf(error) === 'ENOSPC') throw new Failure(explainStorageError(error));
       finished = { ...base, status: system ? 'failed' : 'refused', output: messageOf(error), advice: passage.advice };
     }
     const redacted = redactor.redactAll(finished);

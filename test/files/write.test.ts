@@ -97,7 +97,7 @@ describe.each([
   test('loses nothing on a full disk', async () => {
     const app = project({ f: 'old\n' });
     fillDiskDuringNextWrite();
-    expect(await refusal(app[tool](args))).toContain('no space left');
+    await expect(app[tool](args)).rejects.toThrow('The disk is full');
     expect(app.text('f')).toBe('old\n');
     expect(fs.readdirSync(app.root)).toEqual(['f']);
   });
@@ -106,7 +106,7 @@ describe.each([
 test('a full disk leaves no new folders behind', async () => {
   const app = project();
   fillDiskDuringNextWrite();
-  await refusal(app.write({ path: 'a/b/c', content: 'x' }));
+  await expect(app.write({ path: 'a/b/c', content: 'x' })).rejects.toThrow('The disk is full');
   expect(fs.readdirSync(app.root)).toEqual([]);
 });
 

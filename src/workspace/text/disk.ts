@@ -16,7 +16,7 @@ import {
 import { dirname } from 'node:path';
 import { writeAtomically } from '../../base/atomic-write.ts';
 import { formatBytes } from '../../base/byte-size.ts';
-import { ifExists, messageOf, Refusal } from '../../base/errors.ts';
+import { explainStorageError, Failure, ifExists, isDiskFull, messageOf, Refusal } from '../../base/errors.ts';
 
 export interface StoredFile {
   bytes: Buffer;
@@ -72,6 +72,8 @@ export function saveFile(path: string, name: string, bytes: Uint8Array, replaced
     for (let folder = dirname(path); firstCreated && folder.startsWith(firstCreated); folder = dirname(folder)) {
       succeeds(() => rmdirSync(folder));
     }
+    // No other call could do better on a full disk, so the work stops, with words for the user.
+    if (isDiskFull(error)) throw new Failure(`${name} was left as it was. ${explainStorageError(error)}`);
     throw new Refusal(`${name} could not be written (${messageOf(error)}). Nothing was changed. Tell the user.`);
   }
   if (replaced) restoreOwner(path, replaced);
