@@ -68,7 +68,7 @@ export function assemble(environment: Environment, options: SessionOptions): Par
     confine: async (approved) => workspace.confinement(approved),
   });
   const commands: CommandContext = { sandbox, redactor, cwd: project.cwd };
-  const models = new ModelGate({ route, trail, redactor, emit });
+  const models = new ModelGate({ route, settings: config.agent, trail, redactor, emit });
   const approvals = new Approvals({ home, root, session, trail, emit, isAttended: () => options.attended ?? false });
   const gate = new Gate({
     tools: toolsFor(config, workspace.access, commands, conversation),

@@ -33,7 +33,7 @@ export function routeFor(options: RouteOptions): Route {
         'and pass --model.',
     );
   }
-  return [{ name, open: (signal) => openModel(name, options, signal) }];
+  return [{ name, open: ({ signal }) => openModel(name, options, signal) }];
 }
 
 async function openModel(name: string, options: RouteOptions, signal: AbortSignal): Promise<Model> {

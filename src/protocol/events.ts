@@ -107,7 +107,10 @@ export type SavedEvent =
 /** What is only shown while it happens. */
 export type LiveEvent =
   | ({ type: 'model.started' } & ModelLabel)
-  | { type: 'model.waiting'; seconds: number; reason: string }
+  /** `seconds` have passed without a token or, with `retry`, will pass before that retry. */
+  | { type: 'model.waiting'; seconds: number; reason: string; retry?: number }
+  /** The attempt failed: the deltas since the last `model.started` are no part of the conversation. */
+  | { type: 'model.withdrawn' }
   | { type: 'text.delta' | 'reasoning.delta'; text: string }
   | { type: 'tool.output'; id: string; text: string }
   | ({ type: 'progress' } & Progress);
@@ -119,6 +122,7 @@ export type Emit = (event: AgentEvent) => void;
 const LIVE: Record<LiveEvent['type'], true> = {
   'model.started': true,
   'model.waiting': true,
+  'model.withdrawn': true,
   'text.delta': true,
   'reasoning.delta': true,
   'tool.output': true,

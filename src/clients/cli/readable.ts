@@ -1,4 +1,4 @@
-import type { AgentEvent, Emit, ResultEvent } from '../../protocol/events.ts';
+import type { AgentEvent, Emit, ResultEvent, Totals } from '../../protocol/events.ts';
 import { print } from './output.ts';
 import { progressBar } from './progress-bar.ts';
 import { indented, inert, paintDiff, painterFor } from './terminal-text.ts';
@@ -14,6 +14,14 @@ function shortened(text: string, lines: number): string {
   return [...all.slice(0, half), `… ${all.length - lines} more lines`, ...all.slice(-half)].join('\n');
 }
 
+function describeUsage(usage: Totals | undefined): string {
+  if (!usage?.input) return '';
+  const count = (tokens: number): string => String(tokens).replace(/\B(?=(?:\d{3})+$)/g, ',');
+  const cached = usage.cached > 0 ? ` (${count(usage.cached)} cached)` : '';
+  const cost = usage.cost === undefined ? '' : `, cost ${usage.cost.toFixed(4)}`;
+  return ` ${count(usage.input)} tokens in${cached}, ${count(usage.output)} out${cost}.`;
+}
+
 /** Renders events for a person. The model's words go to standard output, and all else to standard error. */
 export function readableRenderer(): Emit {
   const paint = painterFor(process.stderr);
@@ -27,7 +35,7 @@ export function readableRenderer(): Emit {
     if (text) process.stderr.write(`${text}\n`);
   };
 
-  const ending = ({ outcome, reason, changed, sentTo = [], session, exitCode }: ResultEvent): string => {
+  const ending = ({ outcome, reason, changed, sentTo = [], session, exitCode, usage }: ResultEvent): string => {
     const more = changed.length > MAX_CHANGED ? ` and ${changed.length - MAX_CHANGED} more` : '';
     const files =
       changed.length > 0 ? `Changed ${changed.slice(0, MAX_CHANGED).join(', ')}${more}.` : 'No files changed.';
@@ -35,7 +43,9 @@ export function readableRenderer(): Emit {
     const verdict = outcome === 'done' ? [] : [paint(exitCode === 0 ? 'green' : 'red', inert(`${outcome}: ${reason}`))];
     return [
       ...verdict,
-      ...(model || changed.length > 0 ? [paint('dim', inert(`${files} ${left} Conversation ${session}`))] : []),
+      ...(model || changed.length > 0
+        ? [paint('dim', inert(`${files} ${left}${describeUsage(usage)} Conversation ${session}`))]
+        : []),
     ].join('\n');
   };
 
@@ -50,6 +60,9 @@ export function readableRenderer(): Emit {
       }
       case 'model.waiting':
         note(paint('dim', inert(`${event.reason} (${event.seconds} s)`)));
+        break;
+      case 'model.withdrawn':
+        note(paint('yellow', 'The reply above broke off, and is withdrawn.'));
         break;
       case 'text.delta':
         print(inert(event.text));
