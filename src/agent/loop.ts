@@ -2,10 +2,12 @@ import type { Config } from '../config/schema.ts';
 import { specOf } from '../gate/arguments.ts';
 import type { Finished, Gate } from '../gate/gate.ts';
 import type { ModelGate } from '../gate/model-gate.ts';
-import type { ModelRequest } from '../models/wire.ts';
+import { ModelError, type ModelRequest } from '../models/wire.ts';
 import type { Ending } from '../protocol/events.ts';
 import type { Tool } from '../tools/tool.ts';
+import { Context } from './context.ts';
 import type { Conversation } from './conversation.ts';
+import { LoopDetector, repetitionGuard } from './loop-detector.ts';
 
 /** What a loop works with. */
 export interface Agent {
@@ -25,19 +27,37 @@ export interface LoopOptions {
   afterStep?(results: readonly Finished[]): Promise<Ending | undefined>;
 }
 
-/** Asks the model and runs its calls, until it has no more to make. */
+const MAX_OVERFLOWS = 4;
+const MAX_CUT_OFF = 2;
+const CUT_OFF = 'Your reply was cut off at the length limit. Go on, in smaller steps.';
+
+/** Asks the model and runs its calls, until it has no more to make. Throws a `Stop` on a loop or an interrupt. */
 export async function runLoop(agent: Agent, options: LoopOptions, signal: AbortSignal): Promise<Ending> {
-  const { conversation, models, gate, system, settings } = agent;
-  const { tools = gate.tools, maxSteps = settings.max_steps } = options;
-  const specs = tools.map(specOf);
+  const { conversation, gate, system, settings } = agent;
+  const { tools = gate.tools, maxSteps = settings.max_steps, sampling } = options;
+  const head = { system, tools: tools.map(specOf), ...sampling };
+  const context = new Context(conversation, head);
+  const detector = new LoopDetector(settings.loop_detection);
+  let spent = 0;
+  let cutOff = 0;
 
   for (let step = 0; step < maxSteps; step++) {
     signal.throwIfAborted();
-    const request = { system, messages: conversation.transcript.messages, tools: specs, ...options.sampling };
-    const { finish, ...reply } = await models.ask(request, signal);
+    if (spent >= settings.max_tokens)
+      return { outcome: 'limit', reason: `Stopped after ${spent} tokens (agent.max_tokens).` };
+    const { finish, ...reply } = await askWithinWindow(agent, head, context, signal);
+    context.calibrate(reply.usage?.input);
     conversation.emit({ type: 'model.replied', ...reply });
-    if (reply.calls.length === 0) return { outcome: 'done', reason: 'The model finished.' };
+    spent += reply.usage ? reply.usage.input + reply.usage.output : context.tokens;
 
+    if (reply.calls.length === 0) {
+      if (finish === 'stop' || sampling?.maxTokens) return { outcome: 'done', reason: 'The model finished.' };
+      if (++cutOff > MAX_CUT_OFF)
+        return { outcome: 'limit', reason: "The model's replies keep running into its length limit." };
+      conversation.emit({ type: 'message', from: 'harness', text: CUT_OFF });
+      continue;
+    }
+    cutOff = 0;
     const results: Finished[] = [];
     for (const call of reply.calls) {
       signal.throwIfAborted();
@@ -45,6 +65,26 @@ export async function runLoop(agent: Agent, options: LoopOptions, signal: AbortS
     }
     const ending = await options.afterStep?.(results);
     if (ending) return ending;
+    detector.check(reply.text, reply.calls, results);
   }
   return { outcome: 'limit', reason: `Stopped after ${maxSteps} steps (agent.max_steps).` };
+}
+
+/** Where the server finds the prompt too large all the same, it is made smaller. The same one is never sent twice. */
+async function askWithinWindow(
+  { conversation, models }: Agent,
+  head: Omit<ModelRequest, 'messages'>,
+  context: Context,
+  signal: AbortSignal,
+): ReturnType<ModelGate['ask']> {
+  context.fit((await models.open(signal)).facts.window);
+  for (let overflows = 1; ; overflows++) {
+    try {
+      return await models.ask({ ...head, messages: conversation.transcript.messages }, signal, repetitionGuard());
+    } catch (error) {
+      if (!(error instanceof ModelError) || error.fault.kind !== 'overflow' || overflows > MAX_OVERFLOWS) throw error;
+      const { facts } = await models.open(signal);
+      if (!context.shrink(facts, error.fault)) throw error;
+    }
+  }
 }

@@ -1,5 +1,6 @@
 import type { SavedEvent } from '../protocol/events.ts';
 import type { Message, ToolCall } from '../protocol/messages.ts';
+import { Recap } from './recap.ts';
 import { quoteUntrusted } from './untrusted.ts';
 
 /** What the model and the gate need of a conversation, built from its events one at a time. */
@@ -11,14 +12,19 @@ export class Transcript {
   /** For each file, a fingerprint of the contents that the model last saw. */
   readonly seen = new Map<string, string>();
   sawOutsideContent = false;
+  /** How many calls the last reply made. */
+  stepSize = 0;
+  readonly recap = new Recap();
 
   apply(event: SavedEvent): void {
+    this.recap.apply(event);
     switch (event.type) {
       case 'message':
         this.messages.push({ role: 'user', text: event.text, images: event.images });
         break;
       case 'model.replied':
         this.messages.push({ role: 'assistant', text: event.text, calls: event.calls, state: event.state });
+        this.stepSize = event.calls.length;
         for (const call of event.calls) this.openCalls.set(call.id, { call, started: false });
         break;
       case 'tool.started': {
@@ -28,12 +34,14 @@ export class Transcript {
       }
       case 'tool.finished': {
         // A call that bugbuster made itself has no place in the prompt.
-        if (!this.openCalls.delete(event.id)) break;
+        const call = this.openCalls.get(event.id)?.call;
+        if (!call) break;
+        this.openCalls.delete(event.id);
         const advice = event.advice ? `\nThe user says: ${event.advice}` : '';
         this.messages.push({
           role: 'tool',
           callId: event.id,
-          name: event.name,
+          name: call.name,
           text: quoteUntrusted(event.output) + advice,
         });
         break;

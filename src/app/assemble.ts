@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { outputLimit } from '../agent/context.ts';
 import { Conversation } from '../agent/conversation.ts';
 import { ConversationStore } from '../agent/conversation-store.ts';
 import { AuditLog } from '../audit/audit-log.ts';
@@ -36,8 +37,6 @@ export interface Parts extends Environment {
   gate: Gate;
   models: ModelGate;
 }
-
-const MAX_RESULT = 256 * 1024;
 
 /** The one place where the parts are put together. */
 export function assemble(environment: Environment, options: SessionOptions): Parts {
@@ -81,8 +80,7 @@ export function assemble(environment: Environment, options: SessionOptions): Par
     emit,
     sawOutsideContent: () => conversation.transcript.sawOutsideContent,
     modelIsOffDevice: () => (models.current?.label.location ?? 'device') !== 'device',
-    // At three or four characters a token, one result fills at most about a quarter of the window.
-    outputLimit: () => Math.min(MAX_RESULT, models.current?.facts.window ?? MAX_RESULT),
+    outputLimit: () => outputLimit(models.current?.facts.window, conversation.transcript.stepSize),
   });
   return { ...environment, conversation, workspace, sandbox, commands, log, trail, approvals, gate, models };
 }

@@ -12,6 +12,7 @@ import type { Workspace } from '../workspace/workspace.ts';
 import { type Approvals, highestLevel } from './approvals.ts';
 import { parseArguments } from './arguments.ts';
 import type { AuditTrail } from './audit-trail.ts';
+import { toolNameMeant } from './near-miss.ts';
 import { type Need, needsOf } from './needs.ts';
 import { decide } from './policy.ts';
 
@@ -58,8 +59,11 @@ export class Gate {
    * Resolves with the redacted result, also where the call was refused. Rejects only where the work must stop.
    * `offered` lets bugbuster's own code, such as the test run of `fix`, use a tool that the model is not given.
    */
-  async call(call: ToolCall, signal: AbortSignal, offered: readonly Tool[] = this.tools): Promise<Finished> {
+  async call(given: ToolCall, signal: AbortSignal, offered: readonly Tool[] = this.tools): Promise<Finished> {
     const { trail, redactor, emit } = this.#options;
+    const names = offered.map(({ name }) => name);
+    // Rules and the log go by the name of the tool that runs.
+    const call = { ...given, name: toolNameMeant(given.name, names) ?? given.name };
     const passage: Passage = { call, summary: '', level: 0, approval: 'none' };
     const base = { type: 'tool.finished', id: call.id, name: call.name } as const;
     let finished: Finished;

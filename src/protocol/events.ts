@@ -97,8 +97,8 @@ export type SavedEvent =
   | PermissionRequest
   | { type: 'permission.answered'; id: string; answer: Answer }
   | { type: 'outside.content'; source: string }
-  /** The prompt starts anew from `text`, followed by the last `kept` messages. */
-  | { type: 'context.reset'; text: string; kept: number }
+  /** The prompt starts anew from `text`, followed by the last `kept` messages. `compacted`: the task goes on. */
+  | { type: 'context.reset'; text: string; kept: number; compacted?: true }
   | { type: 'fix.phase'; phase: 'reproduce' | 'plan' | 'edit' | 'verify'; detail: string }
   | { type: 'fix.summary'; markdown: string; diff: string; patch?: string }
   | { type: 'notice'; level: 'info' | 'warning'; text: string }
