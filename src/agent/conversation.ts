@@ -75,6 +75,7 @@ export class Conversation {
     if (event.type === 'model.replied')
       return { ...this.#redactor.redactAll({ ...event, state: undefined }), state: event.state };
     if (event.type === 'message') return { ...event, text: this.#redactor.redact(event.text) };
-    return this.#redactor.redactAll(event);
+    if (event.type === 'file.seen') return event;
+    return { ...this.#redactor.redactAll(event), type: event.type } as AgentEvent;
   }
 }

@@ -48,10 +48,6 @@ export class Recorder {
     return this.#hasBaseline;
   }
 
-  get author(): Author | undefined {
-    return this.#turn && { turn: this.#turn.turn, stage: this.#turn.stage };
-  }
-
   /** Brings the store up to date with the project, once. It also finds what a killed process had changed. */
   baseline(): Promise<void> {
     this.#baseline ??= this.#takeBaseline().catch((error: unknown) => {
@@ -128,7 +124,10 @@ export class Recorder {
     const settled = await this.settle();
     if (!this.#turn?.ranCommands || !snapshot.watching) return settled;
     const changes = await snapshot.scan();
-    return { changes: [...settled.changes, ...changes], takenBack: this.#takeBack(changes) ?? settled.takenBack };
+    return {
+      changes: [...settled.changes, ...changes],
+      takenBack: this.#takeBack(changes, this.#turn) ?? settled.takenBack,
+    };
   }
 
   /** Gives all of the turn's changes. Background jobs must stand still until `resume`. */
@@ -163,7 +162,7 @@ export class Recorder {
     const abandoned = journal.abandoned();
     const killed = journal.killedCommand();
     const found = await this.#options.snapshot.scan();
-    if (killed) this.#takeBack(found, killed);
+    this.#takeBack(found, killed);
     for (const turn of abandoned) journal.endTurn(turn);
     this.#hasBaseline = true;
   }
@@ -171,8 +170,8 @@ export class Recorder {
   async #sync(): Promise<Recorded> {
     const { snapshot, survey, isBusy } = this.#options;
     if (!this.#window) {
-      await snapshot.sync();
-      return { changes: [] };
+      // Another process's command may be running, and that process will no longer find what is taken in here.
+      return { changes: [], takenBack: this.#takeBack(await snapshot.sync()) };
     }
     const busy = isBusy();
     survey.afterCommand = true;
@@ -187,11 +186,11 @@ export class Recorder {
     }
   }
 
-  #takeBack(changes: readonly Change[], author: Author | undefined = this.author): TakenBack | undefined {
+  #takeBack(changes: readonly Change[], author?: Author): TakenBack | undefined {
     if (changes.length === 0) return undefined;
     const takenBack = takeBack(changes, { ...this.#options, approved: this.#approved });
     if (!takenBack) return undefined;
-    this.#options.snapshot.syncPaths(takenBack.paths, () => author);
+    this.#options.snapshot.syncPaths(takenBack.paths, author && (() => author));
     for (const path of takenBack.paths) this.#options.survey.revisit(path);
     return takenBack;
   }
