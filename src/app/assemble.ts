@@ -8,6 +8,7 @@ import { Approvals } from '../gate/approvals.ts';
 import { AuditTrail } from '../gate/audit-trail.ts';
 import { Gate } from '../gate/gate.ts';
 import { ModelGate } from '../gate/model-gate.ts';
+import { proxyFor } from '../models/http.ts';
 import { routeFor } from '../models/route.ts';
 import { Sandbox } from '../sandbox/sandbox.ts';
 import type { CommandContext } from '../tools/command.ts';
@@ -56,6 +57,7 @@ export function assemble(environment: Environment, options: SessionOptions): Par
   const { emit, id: session } = conversation;
   const trail = new AuditTrail(log, redactor, root, session);
 
+  const onOutsideContent = (source: string): void => emit({ type: 'outside.content', source });
   const sandbox = new Sandbox({
     root,
     home,
@@ -64,6 +66,12 @@ export function assemble(environment: Environment, options: SessionOptions): Par
     passEnv: config.security.pass_env,
     shareNetwork: config.security.allow_network,
     container: config.security.sandbox === 'container',
+    network: {
+      allowedHosts: config.security.allowed_hosts,
+      log: (connection) => trail.recordConnection(connection),
+      onOutsideContent,
+      upstreamFor: proxyFor,
+    },
     confine: async (approved) => workspace.confinement(approved),
   });
   const commands: CommandContext = { sandbox, redactor, cwd: project.cwd };

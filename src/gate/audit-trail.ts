@@ -1,5 +1,6 @@
 import type { AuditEntry, AuditLog } from '../audit/audit-log.ts';
 import { explainStorageError, Failure, messageOf } from '../base/errors.ts';
+import type { Connection } from '../sandbox/network/filter.ts';
 import type { Redactor } from '../secrets/redactor.ts';
 
 export type Row = Pick<AuditEntry, 'kind' | 'name' | 'detail' | 'risk_level' | 'approval' | 'result'> &
@@ -25,6 +26,16 @@ export class AuditTrail {
   beginTask(task: string): void {
     this.#context.task = this.#redactor.redactSlice(task, 0, MAX_TASK);
     this.sentTo.clear();
+  }
+
+  /** A command's connection through the proxy, before it is made. */
+  recordConnection({ target, result, approval, detail, leavesMachine }: Connection): void {
+    const row = { kind: 'tool', name: 'network', risk_level: 2, approval, result } as const;
+    this.record({
+      ...row,
+      detail: detail ? `${target} ${detail}` : target,
+      destination: leavesMachine ? target : null,
+    });
   }
 
   /** Throws where the row cannot be written, so that what cannot be logged does not run. */

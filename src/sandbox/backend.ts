@@ -1,3 +1,4 @@
+import type { Server } from 'node:net';
 import type { Confinement } from '../protocol/confinement.ts';
 
 export interface Job {
@@ -5,6 +6,13 @@ export interface Job {
   cwd: string;
   /** On top of the sandbox's own environment. */
   env?: Record<string, string>;
+  /** For a backend that shares this machine's loopback: the ports there that the job must be able to connect to. */
+  ports?: readonly number[];
+}
+
+export interface Endpoint {
+  host: string;
+  port: number;
 }
 
 export interface Exit {
@@ -46,6 +54,11 @@ export interface Backend {
   hasBackgroundJobs(): boolean;
   /** Freezes the background jobs, and gives the function that lets them go on. */
   pause(): Promise<() => void>;
+  /**
+   * Listens on the commands' own loopback, for bugbuster to accept their connections. A port that is in use there gives
+   * `undefined`. A backend whose commands share this machine's loopback has no such method.
+   */
+  listen?(endpoints: readonly Endpoint[]): Promise<(Server | undefined)[]>;
   close(): Promise<void>;
 }
 

@@ -1,13 +1,16 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Confinement } from '../protocol/confinement.ts';
-import { type Backend, type BackgroundJob, type Exit, type Job, NoSandbox, type Setting } from './backend.ts';
+import { type Backend, type BackgroundJob, type Job, NoSandbox, type Setting } from './backend.ts';
 import { startBubblewrap } from './bubblewrap/bubblewrap.ts';
 import { commandEnvironment } from './environment.ts';
+import type { NetworkOptions } from './network/filter.ts';
+import type { Network, NetworkExit, Reach } from './network/network.ts';
 
 export interface SandboxOptions extends Omit<Setting, 'confinement'> {
   /** The user has declared the container that bugbuster runs in to be the sandbox. */
   container: boolean;
+  network: NetworkOptions;
   /** What commands may see now, with the otherwise read-only paths that one of them may change. */
   confine(writable: readonly string[]): Promise<Confinement>;
 }
@@ -16,12 +19,14 @@ export interface SandboxOptions extends Omit<Setting, 'confinement'> {
 export interface Grants {
   writable: readonly string[];
   hosts: readonly string[];
+  /** Set for a command that is known to use the network. */
+  reach?: Reach;
 }
 
 /** Runs commands in whatever this machine has to contain them, and builds that anew when the confinement changes. */
 export class Sandbox {
   readonly #options: SandboxOptions;
-  #current?: { backend: Backend; key: string };
+  #current?: { backend: Backend; key: string; confinement?: Confinement; network?: Network };
   #problem?: Promise<string | undefined>;
   #lostJobs = false;
 
@@ -34,18 +39,33 @@ export class Sandbox {
     return join(this.#options.scratch, 'tmp');
   }
 
+  /** What the last command could see and change, where it ran in a sandbox. */
+  get confinement(): Confinement | undefined {
+    return this.#current?.confinement;
+  }
+
+  /** Whether the last command had no network but what the proxy let through. */
+  get filtersNetwork(): boolean {
+    return this.confinement !== undefined && !this.#options.shareNetwork;
+  }
+
   /** Why commands cannot be contained here, or `undefined` where they are. It finds out by starting the sandbox. */
   problem(): Promise<string | undefined> {
     this.#problem ??= this.#probe();
     return this.#problem;
   }
 
-  async run(job: Job, grants: Grants, onOutput: (chunk: Buffer) => void, signal: AbortSignal): Promise<Exit> {
-    return (await this.#backend(grants)).run(job, onOutput, signal);
+  async run(job: Job, grants: Grants, onOutput: (chunk: Buffer) => void, signal: AbortSignal): Promise<NetworkExit> {
+    const backend = await this.#backend(grants);
+    const run = (ready: Job): Promise<NetworkExit> => backend.run(ready, onOutput, signal);
+    const network = await this.#network(grants.hosts.length > 0 || grants.reach !== undefined);
+    return network ? network.run(job, grants.hosts, grants.reach, run) : run(job);
   }
 
+  /** A background job outlasts any approval, so it reaches only the hosts that are always allowed. */
   async start(job: Job, grants: Grants): Promise<BackgroundJob> {
-    return (await this.#backend(grants)).start(job);
+    const backend = await this.#backend(grants);
+    return backend.start((await (await this.#network(false))?.equip(job)) ?? job);
   }
 
   hasBackgroundJobs(): boolean {
@@ -80,7 +100,21 @@ export class Sandbox {
   /** Ends every command. The next one starts a new sandbox. */
   async stop(): Promise<void> {
     await this.#problem?.catch(() => {});
+    await this.#close();
+  }
+
+  async #close(): Promise<void> {
+    this.#current?.network?.close();
     await this.#current?.backend.close();
+  }
+
+  /** Nothing is loaded or started until a host is allowed, or a command is known to want one. */
+  async #network(wanted: boolean): Promise<Network | undefined> {
+    const { network } = this.#options;
+    const current = this.#current;
+    if (!current || !this.filtersNetwork || (!wanted && network.allowedHosts.length === 0)) return undefined;
+    current.network ??= new (await import('./network/network.ts')).Network(current.backend, network);
+    return current.network;
   }
 
   async #probe(): Promise<string | undefined> {
@@ -112,11 +146,11 @@ export class Sandbox {
     const confinement = await this.#options.confine(writable);
     if (this.#current?.backend.alive && this.#current.key === confinement.key) return this.#current.backend;
     this.#lostJobs ||= this.hasBackgroundJobs();
-    await this.#current?.backend.close();
+    await this.#close();
     if (process.platform !== 'linux')
       throw new NoSandbox('There is no sandbox for this system. On Windows, use WSL 2.');
     const backend = await startBubblewrap({ ...this.#options, confinement });
-    this.#current = { backend, key: confinement.key };
+    this.#current = { backend, key: confinement.key, confinement };
     return backend;
   }
 }

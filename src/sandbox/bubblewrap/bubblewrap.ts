@@ -1,12 +1,20 @@
 import { type ChildProcess, spawn, spawnSync } from 'node:child_process';
 import { constants, existsSync, openSync, readSync } from 'node:fs';
-import { Socket, type SocketConstructorOpts } from 'node:net';
+import { type Server, Socket, type SocketConstructorOpts } from 'node:net';
 import { join } from 'node:path';
 import type { Duplex } from 'node:stream';
 import { codeOf, Failure } from '../../base/errors.ts';
 import { findProgram } from '../../base/find-program.ts';
 import { fromRaw } from '../../base/raw-path.ts';
-import { type Backend, type BackgroundJob, type Exit, type Job, NoSandbox, type Setting } from '../backend.ts';
+import {
+  type Backend,
+  type BackgroundJob,
+  type Endpoint,
+  type Exit,
+  type Job,
+  NoSandbox,
+  type Setting,
+} from '../backend.ts';
 import { CACHE_MODES, outerOverlay } from './overlays.ts';
 import {
   type Member,
@@ -18,7 +26,7 @@ import {
   waitForNone,
 } from './process-tree.ts';
 import { baseRecipe, projectRecipe, toolchainsFor } from './recipe.ts';
-import { encodeJob, FOREGROUND, OUTPUT_FD, SUPERVISOR } from './supervisor.ts';
+import { CHANNEL_FD, encodeJob, FOREGROUND, OUTPUT_FD, SUPERVISOR } from './supervisor.ts';
 
 const SHELL = ['bash', '--noprofile', '--norc', '-c'];
 const START_TIMEOUT_MS = 60_000;
@@ -94,7 +102,7 @@ class Bubblewrap implements Backend {
       env: {},
       cwd: '/',
       detached: true,
-      stdio: ['pipe', 'pipe', 'pipe', 'pipe', 'pipe'],
+      stdio: ['pipe', 'pipe', 'pipe', 'pipe', 'pipe', 'ignore', 'ipc'],
     });
     this.#closed = new Promise((resolve) => {
       const end = (): void => {
@@ -176,6 +184,10 @@ class Bubblewrap implements Backend {
     const pid = Number.parseInt((await this.#ask(encodeJob(job, this.#backgroundJobs, log))) ?? '', 10);
     if (Number.isNaN(pid)) throw new Failure('The sandbox ended before the command could start.');
     return { pid, log };
+  }
+
+  async listen(endpoints: readonly Endpoint[]): Promise<(Server | undefined)[]> {
+    return (await import('../network/listeners.ts')).listenInside(this, this.#child, CHANNEL_FD, endpoints);
   }
 
   hasBackgroundJobs(): boolean {

@@ -3,6 +3,9 @@ import type { Job } from '../backend.ts';
 /** The descriptor, in the supervisor, of the pipe that foreground commands write to. */
 export const OUTPUT_FD = 5;
 
+/** The descriptor of Node's channel to bugbuster. Only a job that is given `NODE_CHANNEL_FD` keeps it. */
+export const CHANNEL_FD = 6;
+
 /** The mark of a foreground command. Background jobs count up from 1. */
 export const FOREGROUND = 0;
 
@@ -19,6 +22,7 @@ export const SUPERVISOR = `
 exec 4<> <(:) || exit
 exec ${OUTPUT_FD}>/proc/self/fd/4 4<&- 2>/dev/null
 wait
+unset NODE_CHANNEL_FD NODE_CHANNEL_SERIALIZATION_MODE
 set -m
 echo ready
 while mapfile -d '' -t -n 4 job && (( \${#job[@]} == 4 )); do
@@ -27,6 +31,7 @@ while mapfile -d '' -t -n 4 job && (( \${#job[@]} == 4 )); do
     ulimit -x "\${job[0]}" && cd -- "\${job[1]}" || exit 126
     [[ -z \${job[2]} ]] || exec >"\${job[2]}" 2>&1
     while [[ \${argv[0]} != -- ]]; do export "\${argv[0]}"; argv=("\${argv[@]:1}"); done
+    [[ -n $NODE_CHANNEL_FD ]] || exec ${CHANNEL_FD}>&-
     exec "\${argv[@]}"
   ) </dev/null >&${OUTPUT_FD} 2>&1 ${OUTPUT_FD}>&- &
   if [[ -z \${job[2]} ]]; then wait $!; echo $?; else echo $!; fi
