@@ -9,12 +9,12 @@ import { AuditTrail } from '../gate/audit-trail.ts';
 import { Gate } from '../gate/gate.ts';
 import { ModelGate } from '../gate/model-gate.ts';
 import { proxyFor } from '../models/http.ts';
-import { routeFor } from '../models/route.ts';
 import { Sandbox } from '../sandbox/sandbox.ts';
 import type { CommandContext } from '../tools/command.ts';
 import { assertWorkable } from '../workspace/project.ts';
 import { Workspace } from '../workspace/workspace.ts';
 import type { Environment } from './environment.ts';
+import { routeOf } from './model-choice.ts';
 import { toolsFor } from './toolset.ts';
 
 export interface SessionOptions {
@@ -44,7 +44,7 @@ export function assemble(environment: Environment, options: SessionOptions): Par
   const { project, home, config, env, redactor } = environment;
   const { root } = project;
   assertWorkable(project, home, env);
-  const route = routeFor({ config, home, env, redactor, model: options.model });
+  const route = routeOf(environment, options);
   const workspace: Workspace = new Workspace({ ...environment, isBusy: () => sandbox.hasBackgroundJobs() });
   const log = new AuditLog(home);
 

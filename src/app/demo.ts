@@ -61,7 +61,10 @@ async function setUpSandbox(machine: Machine, client: DemoClient): Promise<void>
 
 function chooseProvider({ config, home }: Environment, { provider, model }: Options): string {
   if (provider) return provider;
-  if (model) return catalogEntry(model) || findModel(home, model) ? 'embedded' : (providerNameFor(config, model) ?? '');
+  if (model)
+    return catalogEntry(model) || findModel(home, model)
+      ? 'embedded'
+      : (providerNameFor({ config, home, model }) ?? '');
   const configured = [config.default_provider, ...Object.keys(config.providers)];
   return configured.find((name) => isOnDevice(name, config)) ?? 'embedded';
 }

@@ -1,6 +1,7 @@
 import { openHome } from '../base/home.ts';
 import { type ConfigPlaces, type LoadedConfig, loadConfig } from '../config/load-config.ts';
 import type { ConfigFile, PermissionMode } from '../config/schema.ts';
+import { secretsOf } from '../models/keys.ts';
 import { Redactor } from '../secrets/redactor.ts';
 import { environmentSecrets } from '../secrets/secret-values.ts';
 import { locateProject, type Project } from '../workspace/project.ts';
@@ -42,8 +43,8 @@ export function loadEnvironment(options: Options): Environment {
 export function environmentOf({ root, cwd, home, env }: ConfigPlaces, loaded: LoadedConfig): Environment {
   const { providers, server } = loaded.config;
   const redactor = new Redactor();
-  const configured = [server.lan_token, ...Object.values(providers).map((entry) => entry?.api_key ?? '')];
-  for (const value of [...environmentSecrets(env), ...configured.filter((key) => !key.includes('${'))])
-    redactor.add(value);
+  const keys = Object.values(providers).flatMap((entry) => secretsOf(entry ?? {}, env));
+  const token = server.lan_token.includes('${') ? '' : server.lan_token;
+  for (const value of [...environmentSecrets(env), ...keys, token]) redactor.add(value);
   return { ...loaded, project: { root, cwd }, home, env, redactor };
 }

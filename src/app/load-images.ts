@@ -25,7 +25,8 @@ export function loadImages(paths: readonly string[]): Image[] {
 
 function loadImage(path: string): Image {
   const stats = ifExists(() => statSync(path));
-  if (!stats?.isFile()) throw new UsageError(`The image ${path} ${stats ? 'is not a file' : 'does not exist'}. Check the path.`);
+  if (!stats?.isFile())
+    throw new UsageError(`The image ${path} ${stats ? 'is not a file' : 'does not exist'}. Check the path.`);
   // No redaction can look inside an image.
   if ([path, realpathSync(path)].some((name) => isSecretFileName(basename(name))))
     throw new UsageError(`${path} is a secret file, and is never sent to a model.`);

@@ -1,13 +1,14 @@
 import { type Agent, runLoop } from '../agent/loop.ts';
 import { readInstructions, systemPrompt } from '../agent/system-prompt.ts';
 import { quoteUntrusted } from '../agent/untrusted.ts';
-import { Failure } from '../base/errors.ts';
+import { Failure, UsageError } from '../base/errors.ts';
 import type { Command } from '../protocol/commands.ts';
-import { type Emit, type Ending, EXIT_CODES, type ResultEvent, Stop } from '../protocol/events.ts';
+import { type Emit, type Ending, EXIT_CODES, type ModelLabel, type ResultEvent, Stop } from '../protocol/events.ts';
 import type { Image } from '../protocol/messages.ts';
 import { assemble, type Parts, type SessionOptions } from './assemble.ts';
 import type { Environment } from './environment.ts';
 import { endingOf } from './failure.ts';
+import { type ModelChoice, routeOf } from './model-choice.ts';
 
 export interface Task {
   prompt: string;
@@ -24,6 +25,8 @@ export class Session {
   readonly #parts: Parts;
   #running?: AbortController;
   #resumeJobs?: () => void;
+  /** The provider that `switchModel` last named. */
+  #provider?: string;
 
   constructor(environment: Environment, options: SessionOptions = {}) {
     this.#parts = assemble(environment, options);
@@ -53,9 +56,24 @@ export class Session {
   run({ prompt, input, images }: Task): Promise<ResultEvent> {
     const text = input ? `${prompt}\n\n${quoteUntrusted(input)}` : prompt;
     return this.#turn(prompt, text, (agent, signal) => {
+      const model = agent.models.current;
+      if (images?.length && model?.facts.images === false)
+        throw new UsageError(`${model.label.model} takes no images. Leave them out, or choose a model that does.`);
       agent.conversation.emit({ type: 'message', from: 'user', text, images });
       return runLoop(agent, {}, signal);
     });
+  }
+
+  /** Changes the model for the turns that follow. Where the new one cannot be opened, it rejects and the old stays. */
+  async switchModel({ provider = this.#provider, model }: ModelChoice): Promise<ModelLabel> {
+    const { signal } = this.#claim();
+    try {
+      const { label } = await this.#parts.models.reroute(routeOf(this.#parts, { provider, model }), signal);
+      this.#provider = provider;
+      return label;
+    } finally {
+      this.#running = undefined;
+    }
   }
 
   async close(): Promise<void> {
@@ -64,16 +82,20 @@ export class Session {
     for (const part of [workspace, models, conversation, log]) part.close();
   }
 
+  #claim(): AbortController {
+    if (this.#running) throw new Failure('This conversation is busy. Wait for its result, or interrupt it.');
+    this.#running = new AbortController();
+    return this.#running;
+  }
+
   /** `words` is all of the user's text that the turn may send. */
   async #turn(
     task: string,
     words: string,
     work: (agent: Agent, signal: AbortSignal) => Promise<Ending>,
   ): Promise<ResultEvent> {
-    if (this.#running) throw new Failure('This conversation is busy. Wait for its result, or interrupt it.');
     const { conversation, trail, models, redactor, config } = this.#parts;
-    const running = new AbortController();
-    this.#running = running;
+    const running = this.#claim();
     const limit = `Stopped after ${config.agent.max_time} s (agent.max_time).`;
     const timer = setTimeout(() => running.abort(new Stop('limit', limit)), config.agent.max_time * 1000);
 
@@ -94,6 +116,7 @@ export class Session {
 
     const { outcome, reason, exitCode = EXIT_CODES[outcome] } = ending;
     const rest = { session: this.id, changed, exitCode, usage: { ...models.totals }, sentTo: [...trail.sentTo] };
+    trail.sentTo.clear();
     const result: ResultEvent = { type: 'result', outcome, reason: redactor.redact(reason), ...rest };
     try {
       conversation.emit(result);
@@ -106,12 +129,14 @@ export class Session {
   async #beginTurn(task: string, words: string, signal: AbortSignal): Promise<Agent> {
     const { conversation, workspace, trail, models, gate, redactor, config } = this.#parts;
     const surveyed = workspace.survey();
+    models.rewind();
     const model = await models.open(signal);
     const instructions = readInstructions(workspace.access);
     // In a large project the search for secret files may still be under way. Only plain words, to a model on this
     // device, go out before it ends.
     const texts = [words, ...instructions.map(({ text }) => text)];
-    if (model.label.location !== 'device' || texts.some((text) => MAYBE_CREDENTIAL.test(text))) await surveyed;
+    const mayLeave = model.label.location !== 'device' || config.fallback_providers.length > 0;
+    if (mayLeave || texts.some((text) => MAYBE_CREDENTIAL.test(text))) await surveyed;
 
     conversation.closeOpenCalls();
     trail.beginTask(task);

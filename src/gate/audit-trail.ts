@@ -11,7 +11,7 @@ const MAX_TASK = 200;
 
 /** The audit log as one conversation writes to it. A row with a `destination` is data that left this machine. */
 export class AuditTrail {
-  /** Where data has gone during the current task. */
+  /** Where data has gone since the last result, which clears it. */
   readonly sentTo = new Set<string>();
   readonly #log: AuditLog;
   readonly #redactor: Redactor;
@@ -25,7 +25,6 @@ export class AuditTrail {
 
   beginTask(task: string): void {
     this.#context.task = this.#redactor.redactSlice(task, 0, MAX_TASK);
-    this.sentTo.clear();
   }
 
   /** A command's connection through the proxy, before it is made. */

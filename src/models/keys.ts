@@ -1,10 +1,15 @@
+import { join } from 'node:path';
 import { UsageError } from '../base/errors.ts';
+import { JsonStore } from '../base/json-store.ts';
 import type { ProviderEntry } from '../config/schema.ts';
 import { variablesIn } from '../config/variables.ts';
 import { isCredential, urlPasswords } from '../secrets/secret-values.ts';
 
 /** What to redact for an entry, whether or not its variables have been filled in. */
-export function secretsOf({ api_key: key = '', headers = {}, base_url: url = '' }: ProviderEntry, env: NodeJS.ProcessEnv): string[] {
+export function secretsOf(
+  { api_key: key = '', headers = {}, base_url: url = '' }: ProviderEntry,
+  env: NodeJS.ProcessEnv,
+): string[] {
   // A header such as `X-Title: bugbuster` is no secret, and redacting its value would garble ordinary text.
   const inHeaders = Object.entries(headers).flatMap(([name, value]) =>
     [value, value.replace(/^(?:Bearer|Basic|Token) +/i, '')].filter((part) => isCredential(name, part)),
@@ -13,7 +18,12 @@ export function secretsOf({ api_key: key = '', headers = {}, base_url: url = '' 
   return [...[key, ...inHeaders, ...urlPasswords(url)].filter((value) => !value.includes('${')), ...inVariables];
 }
 
-export function howToGiveKey(name: string): string {
+/** The providers that `bugbuster secret set` has stored a key for: their names, and nothing of the keys. */
+export function keyedProviders(home: string): JsonStore<true> {
+  return new JsonStore(join(home, 'keyed-providers.json'));
+}
+
+function howToGiveKey(name: string): string {
   const variable = `${name.toUpperCase().replace(/\W/g, '_').replace(/^\d/, '_$&')}_API_KEY`;
   return `run \`bugbuster secret set ${name}\`, or set providers.${name}.api_key to "\${${variable}}"`;
 }

@@ -1,85 +1,108 @@
 import { UsageError } from '../base/errors.ts';
 import { nearestName } from '../base/nearest-name.ts';
 import { type Config, PROVIDER_TYPES, type ProviderEntry } from '../config/schema.ts';
-import { resolveVariables } from '../config/variables.ts';
-import type { Redactor } from '../secrets/redactor.ts';
-import { locationOf } from './location.ts';
-import type { Model, Route } from './model.ts';
-import type { Wire } from './wire.ts';
-import { openAiCompatWire } from './wires/openai-compat.ts';
+import { Stop } from '../protocol/events.ts';
+import type { Location } from '../protocol/messages.ts';
+import { choicePath, configuredProvider, rememberedChoice } from './choice.ts';
+import { findModel, listModels } from './embedded/model-store.ts';
+import { furthest, isFurther } from './location.ts';
+import type { Provider, Route } from './model.ts';
+import { type Candidate, type OpenContext, openModel } from './open-model.ts';
 
-export interface RouteOptions {
+export interface RouteOptions extends OpenContext {
   config: Config;
-  home: string;
-  env: NodeJS.ProcessEnv;
-  redactor: Redactor;
   /** `--model` */
   model?: string;
 }
 
-const DEFAULT_WINDOW = 8192;
-
-/** The provider that the settings and `--model` choose, if they choose one. */
-export function providerNameFor(config: Config, model?: string): string | undefined {
-  const names = Object.keys(config.providers);
-  return config.default_provider || (names.length === 1 ? names[0] : model && 'embedded');
+/** The provider that the settings and `--model` choose, or else the one that was agreed to at the first run. */
+export function providerNameFor({
+  config,
+  home,
+  model,
+}: Pick<RouteOptions, 'config' | 'home' | 'model'>): string | undefined {
+  const configured = configuredProvider(config);
+  if (configured) return configured;
+  const remembered = rememberedChoice(home)?.name;
+  return model !== undefined && (!remembered || findModel(home, model)) ? 'embedded' : remembered;
 }
 
+/** Throws where no model is chosen. Nothing is contacted, and no variable is read, until a provider is opened. */
 export function routeFor(options: RouteOptions): Route {
-  const name = providerNameFor(options.config, options.model);
-  if (!name) {
-    throw new UsageError(
-      'No model is chosen. Name a server in ~/.bugbuster/config.yaml, or fetch a model with `bugbuster models pull` ' +
-        'and pass --model.',
+  const { config, home, model } = options;
+  const name = providerNameFor(options);
+  if (!name) throw new Stop('blocked', howToChoose(home));
+  const remembered = config.providers[name] ? undefined : rememberedChoice(home);
+  const isRemembered = remembered?.name === name;
+  const entry = isRemembered ? remembered.entry : entryOf(name, config);
+  // Naming both the provider and the model is a choice of its own.
+  const restsOnYes = isRemembered && !(config.default_provider && model);
+  let firstIsAt: Location = 'device';
+
+  const provider = (candidate: Candidate): Provider => ({
+    name: candidate.name,
+    open: (opening) => openModel(candidate, options, opening),
+  });
+  const first = provider({
+    name,
+    entry: { ...entry, model: model ?? entry.model },
+    admit(location) {
+      assertAllowed(name, location, config);
+      if (restsOnYes && location !== 'device') {
+        throw new UsageError(
+          `${name} was agreed to as a model on this device, but it is ${location} now, so no prompt was sent. ` +
+            `To use it all the same, pass --provider and --model. To choose again, delete ${choicePath(home)}.`,
+        );
+      }
+      firstIsAt = location;
+    },
+  });
+  const fallbacks = [...new Set(config.fallback_providers)]
+    .filter((fallback) => fallback !== name)
+    .map((fallback) =>
+      provider({
+        name: fallback,
+        entry: entryOf(fallback, config),
+        admit(location, stated) {
+          assertAllowed(fallback, location, config);
+          if (!isFurther(location, furthest(stated, firstIsAt))) return;
+          throw new UsageError(
+            `${fallback} turns out to be ${location}, further away than its entry says, so no prompt was sent. ` +
+              `To allow that, set providers.${fallback}.location to ${location}.`,
+          );
+        },
+      }),
     );
-  }
-  return [{ name, open: ({ signal }) => openModel(name, options, signal) }];
+  return [first, ...fallbacks];
 }
 
-async function openModel(name: string, options: RouteOptions, signal: AbortSignal): Promise<Model> {
-  const { config, env, redactor, home } = options;
+function entryOf(name: string, { providers }: Config): ProviderEntry {
   const wellKnown = PROVIDER_TYPES.find((type) => type === name);
-  if (!config.providers[name] && !wellKnown) {
-    const nearest = nearestName(name, [...Object.keys(config.providers), ...PROVIDER_TYPES]);
-    throw new UsageError(`There is no provider "${name}".${nearest ? ` Did you mean "${nearest}"?` : ''}`);
-  }
-  const given = config.providers[name] ?? {};
-  const entry: ProviderEntry = resolveVariables(
-    { type: wellKnown, ...given, model: options.model ?? given.model },
-    `providers.${name}`,
-    env,
-  );
-  if (entry.api_key) redactor.add(entry.api_key);
-  if (!entry.model) throw new UsageError(`providers.${name} names no model. Set its \`model\`, or pass --model.`);
+  const given = Object.hasOwn(providers, name) ? providers[name] : undefined;
+  if (given || wellKnown) return { ...given, type: given?.type ?? wellKnown };
+  const names = [...new Set([...Object.keys(providers), ...PROVIDER_TYPES])];
+  const nearest = nearestName(name, names);
+  const advice = nearest ? `Did you mean "${nearest}"?` : `Choose one of: ${names.join(', ')}.`;
+  throw new UsageError(`There is no provider "${name}". ${advice}`);
+}
 
-  let wire: Wire;
-  let url: URL | undefined;
-  if (entry.type === 'embedded') {
-    const { findModel } = await import('./embedded/model-store.ts');
-    const modelPath = findModel(home, entry.model);
-    if (!modelPath)
-      throw new UsageError(`The model ${entry.model} is not here. Fetch it with: bugbuster models pull ${entry.model}`);
-    wire = (await import('./embedded/embedded-wire.ts')).embeddedWire({
-      home,
-      modelPath,
-      window: entry.context_window,
-    });
-  } else {
-    if (!entry.base_url || !URL.canParse(entry.base_url))
-      throw new UsageError(`providers.${name}.base_url must be a URL.`);
-    url = new URL(entry.base_url);
-    wire = openAiCompatWire({ url, model: entry.model, apiKey: entry.api_key });
-  }
-  const location = entry.location ?? (url ? locationOf(url) : 'device');
-  if (location !== 'device' && (config.security.profile === 'strict' || config.security.device_only)) {
-    throw new UsageError(`${name} runs its model off this device (${location}), which these settings forbid.`);
-  }
-  const facts = await wire.describe(signal);
-  return {
-    label: { provider: name, model: entry.model, location },
-    destination: location === 'device' ? null : (url?.host ?? name),
-    entry,
-    facts: { ...facts, window: entry.context_window ?? facts.window ?? DEFAULT_WINDOW },
-    wire,
-  };
+function assertAllowed(name: string, location: Location, { security }: Config): void {
+  const rule = security.profile === 'strict' ? 'the strict profile' : security.device_only && 'security.device_only';
+  if (!rule || location === 'device') return;
+  throw new UsageError(
+    `${name} runs its model off this device (${location}), which ${rule} forbids, so no prompt was sent. ` +
+      'Choose a model on this device with --provider or --model.',
+  );
+}
+
+function howToChoose(home: string): string {
+  const [pulled] = listModels(home);
+  return [
+    'No model is chosen yet, and nobody is here to agree to one. Run this once in a terminal, or name a model:',
+    '  bugbuster exec --provider ollama --model NAME "the task"',
+    pulled
+      ? `  bugbuster exec --provider embedded --model ${pulled.name} "the task"`
+      : '  bugbuster models pull && bugbuster exec --provider embedded "the task"',
+    `Any other server takes an entry under providers in ${home}/config.yaml.`,
+  ].join('\n');
 }

@@ -1,6 +1,7 @@
 import { isatty } from 'node:tty';
 import type { SessionOptions } from '../../app/assemble.ts';
 import { type Environment, loadEnvironment, type Options } from '../../app/environment.ts';
+import { isFirstRun } from '../../app/model-choice.ts';
 import { Session } from '../../app/session.ts';
 import type { ResultEvent } from '../../protocol/events.ts';
 import { printJson } from './output.ts';
@@ -26,6 +27,8 @@ export async function withSession(
     resume: flags.session ?? (flags.continue || undefined),
     attended,
   };
+  if (attended && isFirstRun(environment, flags))
+    await (await import('./first-run.ts')).askForFirstModel(environment, flags);
   const session = new Session(environment, options);
   session.subscribe(flags.json ? printJson : (await import('./readable.ts')).readableRenderer());
   if (attended) await answerInTerminal(session);

@@ -48,7 +48,9 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     name: Name,
   ): void => runs(command, async (...args) => (await load())[name](...args));
 
-  runs(holdsConversation(program.command('exec').description('do one task').argument('[prompt...]')), exec);
+  const task = holdsConversation(program.command('exec').description('do one task').argument('[prompt...]'));
+  const another = (file: string, files: string[] = []): string[] => [...files, file];
+  runs(task.option('--image <file>', 'attach a PNG, JPEG, GIF or WebP image; may be repeated', another), exec);
 
   const history = () => import('./commands/history.ts');
   loads(program.command('diff').description('show what the last turn changed'), history, 'diff');
@@ -87,6 +89,13 @@ export function createProgram(finish: (exitCode: number) => void): Command {
   const pull = models.command('pull').description("download a model: by default, the best for this machine's memory");
   loads(pull.argument('[model]').option('--yes', 'take the next one down where the hub refuses'), modelling, 'pull');
   loads(models.command('remove').description('delete a pulled model').argument('<model>'), modelling, 'remove');
+
+  const keying = () => import('./commands/secret.ts');
+  const secret = program.command('secret').description("providers' keys in the OS credential store");
+  const set = secret.command('set').description('store a key, from a hidden prompt or a pipe').usage('<provider>');
+  loads(set.arguments('<provider> [extra...]').allowUnknownOption(), keying, 'set');
+  loads(secret.command('list').description('list the providers that have one'), keying, 'list');
+  loads(secret.command('remove').description('delete a key').argument('<provider>'), keying, 'remove');
 
   const acting = () => import('./commands/actions.ts');
   const actions = program.command('actions').description('the changes that bugbuster can make to this machine');

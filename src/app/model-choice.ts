@@ -1,0 +1,19 @@
+import type { Route } from '../models/model.ts';
+import { providerNameFor, routeFor } from '../models/route.ts';
+import type { Environment } from './environment.ts';
+
+/** What `--provider` and `--model` would be. */
+export interface ModelChoice {
+  provider?: string;
+  model?: string;
+}
+
+export function routeOf({ config, project, ...environment }: Environment, { provider, model }: ModelChoice): Route {
+  const chosen = { ...config, default_provider: provider ?? config.default_provider };
+  return routeFor({ ...environment, config: chosen, untrusted: [project.root], model });
+}
+
+/** Whether nothing says which model to use, so that somebody has to be asked: see `chooseFirstModel`. */
+export function isFirstRun({ config, home }: Environment, { model }: ModelChoice): boolean {
+  return providerNameFor({ config, home, model }) === undefined;
+}
