@@ -8,7 +8,7 @@ import { keyedProviders, secretsOf, storedKey, typedKeyWarning } from './keys.ts
 import { furthest, placeOf } from './location.ts';
 import type { Contact, Model, Opening } from './model.ts';
 import { openServer, type ServerType } from './providers.ts';
-import type { ModelFacts, Wire } from './wire.ts';
+import type { ModelFacts } from './wire.ts';
 
 export interface OpenContext {
   home: string;
