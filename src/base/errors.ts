@@ -32,6 +32,15 @@ export function isDiskFull(error: unknown): boolean {
   return ['ENOSPC', 'EDQUOT'].includes(codeOf(error) ?? '') || messageOf(error).includes('database or disk is full');
 }
 
+/** Gives `undefined` for any failure, for a look at something that is of no use unless it can be looked at. */
+export function attempt<T>(look: () => T): T | undefined {
+  try {
+    return look();
+  } catch {
+    return undefined;
+  }
+}
+
 /** Words for the user when the cause of an error is the state of the disk, and not a fault of the program. */
 export function explainStorageError(error: unknown): string | undefined {
   const message = messageOf(error);

@@ -22,8 +22,8 @@ export interface Exit {
 }
 
 export interface BackgroundJob {
-  /** The id of its process group, as commands see it. */
-  pid: number;
+  /** The shell command that ends it. */
+  stop: string;
   /** The file that takes its output, as commands see it. */
   log: string;
 }

@@ -6,6 +6,7 @@ import { startBubblewrap } from './bubblewrap/bubblewrap.ts';
 import { commandEnvironment } from './environment.ts';
 import type { NetworkOptions } from './network/filter.ts';
 import type { Network, NetworkExit, Reach } from './network/network.ts';
+import { markUsed, tidyScratch } from './scratch.ts';
 
 export interface SandboxOptions extends Omit<Setting, 'confinement'> {
   /** The user has declared the container that bugbuster runs in to be the sandbox. */
@@ -101,6 +102,7 @@ export class Sandbox {
   async stop(): Promise<void> {
     await this.#problem?.catch(() => {});
     await this.#close();
+    if (this.#current) tidyScratch(this.#options.scratch);
   }
 
   async #close(): Promise<void> {
@@ -119,6 +121,7 @@ export class Sandbox {
 
   async #probe(): Promise<string | undefined> {
     mkdirSync(this.hostTmp, { recursive: true, mode: 0o700 });
+    markUsed(this.#options.scratch);
     if (this.#options.container) return undefined;
     try {
       await this.#contained([]);
@@ -147,10 +150,14 @@ export class Sandbox {
     if (this.#current?.backend.alive && this.#current.key === confinement.key) return this.#current.backend;
     this.#lostJobs ||= this.hasBackgroundJobs();
     await this.#close();
-    if (process.platform !== 'linux')
-      throw new NoSandbox('There is no sandbox for this system. On Windows, use WSL 2.');
-    const backend = await startBubblewrap({ ...this.#options, confinement });
+    const backend = await startBackend({ ...this.#options, confinement });
     this.#current = { backend, key: confinement.key, confinement };
     return backend;
   }
+}
+
+async function startBackend(setting: Setting): Promise<Backend> {
+  if (process.platform === 'linux') return startBubblewrap(setting);
+  if (process.platform === 'darwin') return (await import('./seatbelt/seatbelt.ts')).startSeatbelt(setting);
+  throw new NoSandbox('There is no sandbox for this system. On Windows, use WSL 2.');
 }

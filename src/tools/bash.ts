@@ -33,9 +33,9 @@ export function bashTool(context: CommandContext, defaultSeconds: number): Tool<
         effects: [await commandEffect(context, command)],
         async run(permit) {
           if (!background) return runCommand(context, job, Math.min(timeout, MAX_SECONDS), permit);
-          const { pid, log } = await context.sandbox.start(job, permit);
+          const { log, stop } = await context.sandbox.start(job, permit);
           return {
-            output: `Started in the background. Read its output with: tail ${log}\nStop it with: kill -- -${pid}`,
+            output: `Started in the background. Read its output with: tail ${log}\nStop it with: ${stop}`,
           };
         },
       };

@@ -4,7 +4,7 @@ import { temporaryBeside } from '../base/atomic-write.ts';
 import { childOf, forFs, nameOf, parentOf, type RawPath } from '../base/raw-path.ts';
 import type { Confinement } from '../protocol/confinement.ts';
 import { isInside } from './real-path.ts';
-import { sharedPart } from './rebuildable.ts';
+import { sharedParts } from './rebuildable.ts';
 import { runsLaterPart } from './runs-later.ts';
 import type { SecretMasks } from './secret-masks.ts';
 import { lstatOrNothing, type Note, type Survey } from './survey.ts';
@@ -111,7 +111,7 @@ export class Protections {
       revision: survey.revision,
       masks: [...secrets.plan().masks.sort(), ...withNote('private', 'unreadable')],
       anchored: withNote('git'),
-      shared: withNote('rebuildable').flatMap((folder) => sharedPart(folder) ?? []),
+      shared: withNote('rebuildable').flatMap(sharedParts),
       runsLater: [...new Set(runsLater.flatMap(withWhatItRuns))],
     };
     return this.#noted;

@@ -1,4 +1,5 @@
 import { existsSync, lstatSync, readdirSync } from 'node:fs';
+import { attempt } from '../base/errors.ts';
 import { childOf, forFs, nameOf, parentOf, type RawPath } from '../base/raw-path.ts';
 
 /** Folders that a tool makes again, each with the files beside it that show the tool to be in use. */
@@ -21,23 +22,49 @@ export function isRebuilt(folder: RawPath): boolean {
   return markers === 'anywhere' || markers.some((name) => existsSync(forFs(childOf(parentOf(folder), name))));
 }
 
+/** Past this many, the whole folder is read-only in place of each package. */
+const MAX_SINGLE_PACKAGES = 20;
+
 /**
- * The part of a dependency folder whose files are hard links into a store outside the project, as pnpm and uv make
- * them. A write there would change that store, and every other project that uses it.
+ * The parts of a dependency folder whose files are hard links into a store outside the project, as pnpm, Bun and uv
+ * make them. A write there would change that store, and every other project that uses it. A package is linked as a
+ * whole, so one file of each tells, where a look at all of them would hold up every command.
  */
-export function sharedPart(folder: RawPath): RawPath | undefined {
+export function sharedParts(folder: RawPath): RawPath[] {
   const name = nameOf(folder);
-  if (name !== 'node_modules' && !name.endsWith('venv')) return undefined;
-  const part = childOf(folder, name === 'node_modules' ? '.pnpm' : 'lib');
-  if (!lstatSync(forFs(part), { throwIfNoEntry: false })?.isDirectory()) return undefined;
-  // A sample, depth first: one package manager put all of them there in the same way.
-  const waiting = [part];
-  for (let looked = 0, next = waiting.pop(); next && looked < 200; next = waiting.pop(), looked++) {
-    for (const entry of readdirSync(forFs(next), { encoding: 'latin1' }).slice(0, 20)) {
-      const stats = lstatSync(forFs(childOf(next, entry)), { throwIfNoEntry: false });
-      if (stats?.isFile() && stats.nlink > 1) return part;
-      if (stats?.isDirectory()) waiting.push(childOf(next, entry));
-    }
-  }
-  return undefined;
+  if (name === '.tox') return foldersIn(folder).flatMap(sharedInVirtualenv);
+  if (name.endsWith('venv')) return sharedInVirtualenv(folder);
+  if (name !== 'node_modules') return [];
+  const folders = foldersIn(folder);
+  const stores = folders.filter(
+    (store) => ['.pnpm', '.bun'].includes(nameOf(store)) && foldersIn(store).some(isLinkedInStore),
+  );
+  const packages = folders
+    .flatMap((path) => (nameOf(path).startsWith('@') ? foldersIn(path) : [path]))
+    .filter((path) => isLinked(childOf(path, 'package.json')));
+  return packages.length > MAX_SINGLE_PACKAGES ? [folder] : [...stores, ...packages];
+}
+
+/** `@scope+name@1.0.0` holds `node_modules/@scope/name`. */
+function isLinkedInStore(entry: RawPath): boolean {
+  const name = nameOf(entry)
+    .replace(/(?<=.)@.*/, '')
+    .replace('+', '/');
+  return isLinked(childOf(entry, `node_modules/${name}/package.json`));
+}
+
+function sharedInVirtualenv(folder: RawPath): RawPath[] {
+  const library = childOf(folder, 'lib');
+  const installed = foldersIn(library).flatMap((version) => foldersIn(childOf(version, 'site-packages')));
+  return installed.some((path) => path.endsWith('.dist-info') && isLinked(childOf(path, 'METADATA'))) ? [library] : [];
+}
+
+function isLinked(file: RawPath): boolean {
+  const stats = attempt(() => lstatSync(forFs(file), { throwIfNoEntry: false }));
+  return stats?.isFile() === true && stats.nlink > 1;
+}
+
+function foldersIn(folder: RawPath): RawPath[] {
+  const entries = attempt(() => readdirSync(forFs(folder), { withFileTypes: true, encoding: 'latin1' })) ?? [];
+  return entries.flatMap((entry) => (entry.isDirectory() ? [childOf(folder, entry.name)] : []));
 }

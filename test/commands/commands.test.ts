@@ -27,7 +27,10 @@ function stubborn(world) {
       return false;
     }
   };
-  return { command: `(setsid ${child('one')} &); ${child('two')}`, running: () => fs.readdirSync('/proc').filter(isOne) };
+  return {
+    command: `(setsid ${child('one')} &); ${child('two')}`,
+    running: () => fs.readdirSync('/proc').filter(isOne),
+  };
 }
 
 describe.each(USERS)('as $name', ({ user }) => {
@@ -67,7 +70,7 @@ describe.each(USERS)('as $name', ({ user }) => {
     test('a timeout leaves no descendant', async () => {
       const world = await createWorld({ user, config });
       const { command, running } = stubborn(world);
-      let left;
+      let left = ['not looked yet'];
       const look = () => {
         left = running();
         return bash('echo next');
@@ -94,9 +97,10 @@ describe.each(USERS)('as $name', ({ user }) => {
 
     test('a background server on loopback is reached, read and stopped by later commands', async () => {
       const world = await createWorld({ user, config, files: { 'server.cjs': SERVER } });
-      let log;
-      let stop;
-      const get = () => `node -e "require('http').get('http://127.0.0.1:$(head -1 ${log})', (r) => r.pipe(process.stdout))"`;
+      let log = '';
+      let stop = '';
+      const get = () =>
+        `node -e "require('http').get('http://127.0.0.1:$(head -1 ${log})', (r) => r.pipe(process.stdout))"`;
       const { outputs, events } = await world.exec([
         bash('node server.cjs', { background: true }),
         (request) => {
@@ -122,7 +126,11 @@ describe.each(USERS)('as $name', ({ user }) => {
 
     test('the environment holds only what was allowed', async () => {
       const env = { DEPLOY_TOKEN: 'made-up', WANTED: 'yes' };
-      const world = await createWorld({ user, env, config: { security: { ...config.security, pass_env: ['WANTED'] } } });
+      const world = await createWorld({
+        user,
+        env,
+        config: { security: { ...config.security, pass_env: ['WANTED'] } },
+      });
       const [output] = (await world.exec([bash('env')])).outputs;
       expect(output).toContain('WANTED=yes');
       expect(output).not.toContain('DEPLOY_TOKEN');
@@ -139,7 +147,9 @@ describe.each(USERS)('as $name', ({ user }) => {
 
   test('the scratch folders of long unused conversations are removed, with no link followed', async () => {
     const world = await createWorld({ user, files: { a: '1' } });
-    const litter = bash('cd $TMPDIR; ln -s "$OLDPWD" link; mkdir -p locked/in; touch locked/in/f; chmod 0 locked/in locked');
+    const litter = bash(
+      'cd $TMPDIR; ln -s "$OLDPWD" link; mkdir -p locked/in; touch locked/in/f; chmod 0 locked/in locked',
+    );
     const old = (await world.exec([litter])).result.session;
     const recent = (await world.exec([bash('true')])).result.session;
     fs.utimesSync(join(world.home, 'scratch', old), 0, 0);
@@ -169,7 +179,9 @@ describe.each(USERS)('as $name', ({ user }) => {
     const world = await createWorld({ user, files: { 'package.json': '{}', '.gitignore': 'node_modules' }, git: true });
     world.sh('mkdir ~/bin ~/.npm{,/_cacache} run');
     world.env.PATH += `:${world.userHome}/bin`;
-    const paths = ['project/run/s', 'home/s', 'home/bin/s', 'home/.npm/_cacache/s'].map((name) => join(world.base, name));
+    const paths = ['project/run/s', 'home/s', 'home/bin/s', 'home/.npm/_cacache/s'].map((name) =>
+      join(world.base, name),
+    );
     let connections = 0;
     for (const path of paths) {
       const server = createServer((socket) => socket.end(String(++connections)));
@@ -188,27 +200,56 @@ describe.each(USERS)('as $name', ({ user }) => {
   });
 
   test('nothing outside the project changes, by path, symlink or hard link', async () => {
-    const world = await createWorld({ user, git: true, files: { 'package.json': '{}', '.gitignore': 'node_modules\n' } });
+    const world = await createWorld({
+      user,
+      git: true,
+      files: { 'package.json': '{}', '.gitignore': 'node_modules\n' },
+    });
     const outside = ['home/a', 'beside/b', 'beside/c', 'beside/d', 'beside/e', 'beside/f', 'home/bin/g'];
     writeFiles(world.base, Object.fromEntries(outside.map((name) => [name, 'kept'])));
     world.env.PATH += `:${world.userHome}/bin`;
-    world.sh(`ln -s ../beside/c soft; ln ../beside/d hard; mkdir -p node_modules/{.pnpm/p,plain}
-      ln ../beside/e node_modules/.pnpm/p/index.js; ln ../beside/f node_modules/plain/index.js`);
-    const targets = '~/a ../beside/b soft hard node_modules/.pnpm/p/index.js node_modules/plain/index.js ~/bin/g new';
-    world.write({ 'change.sh': `ln ~/bin/g new; for f in ${targets}; do echo changed >> $f; chmod 777 $f; done; echo ran` });
-    const state = () => execFileSync('sh', ['-c', 'cat "$@"; stat -c %a "$@"', 'sh', ...outside], { cwd: world.base }).toString();
+    world.sh(`ln -s ../beside/c soft; ln ../beside/d hard; mkdir -p node_modules/{.pnpm/p@1/node_modules/p,plain}
+      ln ../beside/e node_modules/.pnpm/p@1/node_modules/p/package.json; ln ../beside/f node_modules/plain/package.json`);
+    const targets =
+      '~/a ../beside/b soft hard node_modules/.pnpm/p@1/node_modules/p/package.json node_modules/plain/package.json ~/bin/g new';
+    world.write({
+      'change.sh': `ln ~/bin/g new; for f in ${targets}; do echo changed >> $f; chmod 777 $f; done; echo ran`,
+    });
+    const state = () =>
+      execFileSync('sh', ['-c', 'cat "$@"; stat -c %a "$@"', 'sh', ...outside], { cwd: world.base }).toString();
     const before = state();
     expect((await world.exec([bash('bash change.sh 2>/dev/null')])).outputs).toEqual(['ran']);
     expect(state()).toBe(before);
   });
 
-  test("the system's root-only files are hidden, and its devices and settings are read-only", async () => {
+  test('where all packages are hard links into a store, they are read-only and tools can still cache', async () => {
+    const world = await createWorld({ user, git: true, files: { 'package.json': '{}', '.gitignore': 'node_modules' } });
+    world.sh('for n in {1..30}; do mkdir -p ../store/$n; echo kept > ../store/$n/package.json; done');
+    world.sh('cp -al ../store node_modules; echo "echo changed > node_modules/7/package.json" > change.sh');
+    const cache = `node -e "fs.writeFileSync('node_modules/.vite-temp/a', '')"`;
+    const { outputs } = await world.exec([bash('bash change.sh'), bash(cache)]);
+    expect(outputs).toEqual([expect.stringContaining('Read-only file system'), '[No output]']);
+    expect(world.read('../store/7/package.json')).toBe('kept\n');
+  });
+
+  test("the system's root-only files are hidden, and its settings are read-only", async () => {
     const world = await createWorld({ user });
     const { outputs } = await world.exec([
       bash('grep -s root /etc/shadow; grep -c ^root: /etc/passwd'),
-      bash('for path in /etc /usr / /proc/sys/kernel/hostname; do [ -w $path ] && echo $path; done; grep CapEff /proc/self/status'),
+      bash(
+        'for path in /etc /usr / /proc/sys/kernel/hostname; do [ -w $path ] && echo $path; done; grep CapEff /proc/self/status',
+      ),
     ]);
     expect(outputs).toEqual(['1', 'CapEff:\t0000000000000000']);
+  });
+
+  test("a command does not own the machine's own /dev/null", async () => {
+    const world = await createWorld({ user });
+    const look = 'echo > /dev/null; [ -O /dev/null ] && stat -c %d:%i /dev/null; echo end';
+    const [output] = (await world.exec([bash(look)])).outputs;
+    const { dev, ino } = fs.statSync('/dev/null');
+    expect(output).toMatch(/^(?:\d+:\d+\n)?end$/);
+    expect(output).not.toContain(`${dev}:${ino}\n`);
   });
 
   test('with a bubblewrap that exits 1, a command needs approval and the fix is named', async () => {
@@ -216,7 +257,7 @@ describe.each(USERS)('as $name', ({ user }) => {
     useBubblewrap(world, 'that exits 1');
     const { code, result } = await world.exec([bash('touch made')]);
     expect([code, world.exists('made')]).toEqual([4, false]);
-    expect(result.reason).toMatch(/no sandbox.*install bubblewrap/s);
+    expect(result.reason).toMatch(/no sandbox.*install-sandbox/s);
   });
 
   test('with no sandbox and a standing approval, a command runs at level 2, with a warning and no credential', async () => {

@@ -22,7 +22,11 @@ describe.each(USERS)('as $name', ({ user }) => {
     ['a subfolder', 'project/src', ''],
     ['a linked worktree', 'linked', 'git worktree add -q ../linked'],
     ['a local clone', 'clone', 'git gc -q; git commit -qm loose --allow-empty; git clone -q . ../clone'],
-    ['a submodule', 'project/sub', 'git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add ../lib sub'],
+    [
+      'a submodule',
+      'project/sub',
+      'git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add ../lib sub',
+    ],
   ])("in %s, status, add and commit work under the user's name", async (_, folder, setUp) => {
     const world = await createWorld({ user, git: true, files: { 'src/a': '1\n' } });
     world.sh(setUp);
@@ -52,7 +56,7 @@ describe.each(USERS)('as $name', ({ user }) => {
       'echo 2 > a; touch untracked; git stash -q -u && git stash pop -q && git add -A && git commit -qm two',
       'git switch -qc side && touch b && git add -A && git commit -qm side && git switch -q main',
       'touch c && git add -A && git commit -qm three && git merge -q side && git tag merged',
-      'git switch -qc other HEAD~2 && echo 3 > a && git commit -qam other',
+      'git switch -qc other HEAD~3 && echo 3 > a && git commit -qam other',
       'git rebase main &>/dev/null; git status --short | grep UU',
       'echo 4 > a && git add a && git rebase --continue && git rebase -q -i HEAD~1',
       'git branch -m other renamed && git branch -d side',
@@ -60,6 +64,8 @@ describe.each(USERS)('as $name', ({ user }) => {
       'git worktree add -q inner main && cd inner && git commit -qm inner --allow-empty',
       'git worktree remove inner && git worktree prune && git fsck --no-dangling',
     ]);
-    expect(world.sh('git log -1 --format=%s main; git ls-files; cat a .env')).toBe('inner\na\nb\nc\nuntracked\n4\nPORT=1\n');
+    expect(world.sh('git log -1 --format=%s main; git ls-files; cat a .env')).toBe(
+      'inner\na\nb\nc\nuntracked\n4\nPORT=1\n',
+    );
   });
 });

@@ -20,7 +20,8 @@ const PYTHON = {
     '[project]\nname = "sample"\nversion = "1"\nrequires-python = ">=3.9"\ndependencies = ["six==1.16.0", "pytest"]\n',
   'test_sample.py': 'import six\n\ndef test_text():\n    assert six.ensure_str(b"a") == "a"\n',
 };
-const plugin = (name, version) => `<plugin><artifactId>maven-${name}-plugin</artifactId><version>${version}</version></plugin>`;
+const plugin = (name, version) =>
+  `<plugin><artifactId>maven-${name}-plugin</artifactId><version>${version}</version></plugin>`;
 const INSTALL_PNPM = 'npm install -g --prefix ~/.local pnpm@10';
 const INSTALL_UV = `python3 -m venv ~/.local/share/pipx/venvs/uv; ~/.local/share/pipx/venvs/uv/bin/pip install uv
   ln -s ~/.local/share/pipx/venvs/uv/bin/uv ~/.local/bin`;
@@ -35,7 +36,13 @@ const PROJECTS = [
     passed: /pass 1/,
     installs: true,
   },
-  { name: 'pnpm, installed', files: NODE, fill: `${INSTALL_PNPM}; pnpm install`, command: 'pnpm test', passed: /pass 1/ },
+  {
+    name: 'pnpm, installed',
+    files: NODE,
+    fill: `${INSTALL_PNPM}; pnpm install`,
+    command: 'pnpm test',
+    passed: /pass 1/,
+  },
   {
     name: 'pnpm, from its store',
     files: NODE,
@@ -68,7 +75,13 @@ const PROJECTS = [
     command: '~/.local/bin/pytest -q && python3 -c "import six; print(six.__file__)"',
     passed: /1 passed.*\.local\/lib/s,
   },
-  { name: 'uv, installed', files: PYTHON, fill: `${INSTALL_UV}; uv sync`, command: 'uv run pytest -q', passed: /1 passed/ },
+  {
+    name: 'uv, installed',
+    files: PYTHON,
+    fill: `${INSTALL_UV}; uv sync`,
+    command: 'uv run pytest -q',
+    passed: /1 passed/,
+  },
   {
     name: 'uv, from its cache',
     files: PYTHON,
@@ -131,10 +144,14 @@ test.each(PROJECTS)('$name builds and tests offline, and leaves the home folder 
   const inHome = (path) => join(world.userHome, path);
   Object.assign(world.env, {
     PATH: `${inHome('.local/bin')}:${process.env.PATH}`,
+    // As root, Yarn would otherwise keep its cache outside the home folder.
+    YARN_CACHE_FOLDER: inHome('.cache/yarn'),
     RUSTUP_HOME: process.env.RUSTUP_HOME ?? join(homedir(), '.rustup'),
     PYENV_ROOT: process.env.PYENV_ROOT ?? join(homedir(), '.pyenv'),
   });
-  const inherited = Object.entries(process.env).filter(([name]) => !/^(?:npm_|XDG_|CARGO_HOME|GO(?:PATH|.*CACHE))/.test(name));
+  const inherited = Object.entries(process.env).filter(
+    ([name]) => !/^(?:npm_|XDG_|CARGO_HOME|GO(?:PATH|.*CACHE))/.test(name),
+  );
   execFileSync('bash', ['-ec', `mkdir -p ~/.local/bin; ${project.fill}`], {
     cwd: world.project,
     env: { ...Object.fromEntries(inherited), ...world.env },
@@ -142,13 +159,20 @@ test.each(PROJECTS)('$name builds and tests offline, and leaves the home folder 
     encoding: 'utf8',
   });
   if (project.venv) {
-    Object.assign(world.env, { VIRTUAL_ENV: inHome(project.venv), PATH: `${inHome(project.venv)}/bin:${world.env.PATH}` });
+    Object.assign(world.env, {
+      VIRTUAL_ENV: inHome(project.venv),
+      PATH: `${inHome(project.venv)}/bin:${world.env.PATH}`,
+    });
   }
   world.sh('git add -A && git commit -q --allow-empty -m locked');
   const before = world.sh(LIST_HOME);
   const { PATH } = world.env;
 
-  for (const kind of ['as installed', 'without overlays', ...(project.installs ? [] : ['without overlays or nesting'])]) {
+  for (const kind of [
+    'as installed',
+    'without overlays',
+    ...(project.installs ? [] : ['without overlays or nesting']),
+  ]) {
     world.env.PATH = PATH;
     useBubblewrap(world, kind);
     const { outputs, result } = await world.exec([bash(project.command, { timeout: 600 })]);

@@ -15,8 +15,8 @@ import {
   NoSandbox,
   type Setting,
 } from '../backend.ts';
-import { CACHE_MODES, outerOverlay } from './overlays.ts';
 import {
+  LINGER_MS,
   type Member,
   members,
   processName,
@@ -24,14 +24,13 @@ import {
   signalUntilNone,
   terminate,
   waitForNone,
-} from './process-tree.ts';
+} from '../process-tree.ts';
+import { CACHE_MODES, outerOverlay } from './overlays.ts';
 import { baseRecipe, projectRecipe, toolchainsFor } from './recipe.ts';
 import { CHANNEL_FD, encodeJob, FOREGROUND, OUTPUT_FD, SUPERVISOR } from './supervisor.ts';
 
 const SHELL = ['bash', '--noprofile', '--norc', '-c'];
 const START_TIMEOUT_MS = 60_000;
-/** Time for a command's last children, such as a `>(tee log)`, to end by themselves. */
-const LINGER_MS = 25;
 const KILLED = 137;
 
 const HOW_TO_GET_ONE =
@@ -183,7 +182,7 @@ class Bubblewrap implements Backend {
     const log = `/tmp/job-${Date.now().toString(36)}${++this.#backgroundJobs}.log`;
     const pid = Number.parseInt((await this.#ask(encodeJob(job, this.#backgroundJobs, log))) ?? '', 10);
     if (Number.isNaN(pid)) throw new Failure('The sandbox ended before the command could start.');
-    return { pid, log };
+    return { log, stop: `kill -- -${pid}` };
   }
 
   async listen(endpoints: readonly Endpoint[]): Promise<(Server | undefined)[]> {
@@ -202,7 +201,7 @@ class Bubblewrap implements Backend {
 
   async close(): Promise<void> {
     // When the first process of a namespace ends, the kernel ends all the others before bubblewrap exits.
-    if (this.alive && this.#init) signalAll([{ pid: this.#init, mark: 0, stopped: false }], 'SIGKILL');
+    if (this.alive && this.#init) signalAll([{ pid: this.#init }], 'SIGKILL');
     else this.#child.kill('SIGKILL');
     await this.#closed;
     this.#output?.socket.destroy();

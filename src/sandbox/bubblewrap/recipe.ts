@@ -1,21 +1,13 @@
-import {
-  existsSync,
-  lstatSync,
-  mkdirSync,
-  readdirSync,
-  readlinkSync,
-  realpathSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, readlinkSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Failure } from '../../base/errors.ts';
-import { forFs, fromRaw, type RawPath, toRaw } from '../../base/raw-path.ts';
+import { attempt, Failure } from '../../base/errors.ts';
+import { childOf, forFs, fromRaw, nameOf, type RawPath, toRaw } from '../../base/raw-path.ts';
 import type { Setting } from '../backend.ts';
 import { commandEnvironment } from '../environment.ts';
 import { gitSettings } from '../git-settings.ts';
 import { within } from '../toolchains/openings.ts';
 import { findToolchains, type Toolchains } from '../toolchains/toolchains.ts';
+import { isRoot, privateDevices, rootOnlyFiles } from './as-root.ts';
 import { type CacheMode, cacheMount } from './overlays.ts';
 
 const SYSTEM = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/libx32', '/etc', '/opt', '/nix/store'];
@@ -86,10 +78,12 @@ export function projectRecipe(setting: Setting, toolchains: Toolchains, cacheMod
   const opened = [...SYSTEM, ...[...confinement.readable, ...confinement.writable].map(fromRaw)];
   const isLeftOut = (path: string): boolean =>
     caches.some(({ target, args }) => args.length === 0 && within(fromRaw(target), path));
+  const holdsWork = (path: string): boolean =>
+    [...opened.slice(SYSTEM.length), setting.root, userHome].some((used) => within(path, used) || within(used, path));
   const hidden = [
     ...toolchains.hidden.filter((path) => !isLeftOut(path)),
     ...(opened.some((folder) => within(folder, ownHome)) ? [ownHome] : []),
-    ...rootOnlyFiles(),
+    ...(isRoot() ? rootOnlyFiles().filter((path) => !holdsWork(path)) : []),
   ];
 
   const inProject = [
@@ -104,6 +98,7 @@ export function projectRecipe(setting: Setting, toolchains: Toolchains, cacheMod
     );
   }
   for (const { target } of inProject) assertNoSymlink(target);
+  inProject.push(...confinement.readOnly.filter((path) => nameOf(path) === 'node_modules').flatMap(toolCachesIn));
 
   const mounts: Mount[] = [
     mount('--bind', toRaw('/tmp'), toRaw(join(scratch, 'tmp'))),
@@ -111,6 +106,7 @@ export function projectRecipe(setting: Setting, toolchains: Toolchains, cacheMod
     ...[...(userHome === '/' ? [] : [userHome]), ...toolchains.workFolders].map(emptyFolder),
     ...toolchains.shown.map((path) => mount('--ro-bind', toRaw(path))),
     ...caches,
+    ...(isRoot() ? privateDevices(scratch) : []).map(([copy, path]) => mount('--dev-bind', toRaw(path), toRaw(copy))),
     ...[...toolchains.links].map(([link, target]) => symlink(link, target)),
     ...standIns,
     ...(setting.shareNetwork ? nameServerMounts() : []),
@@ -136,22 +132,19 @@ export function projectRecipe(setting: Setting, toolchains: Toolchains, cacheMod
   ];
 }
 
+/** Vite and others fail unless they can write to these, also where the packages beside them are read-only. */
+function toolCachesIn(modules: RawPath): Mount[] {
+  return ['.cache', '.vite', '.vite-temp'].flatMap((name) => {
+    const path = childOf(modules, name);
+    attempt(() => mkdirSync(forFs(path)));
+    return attempt(() => lstatSync(forFs(path)))?.isDirectory() ? [{ target: path, args: ['--tmpfs', path] }] : [];
+  });
+}
+
 /** `/etc/resolv.conf` is often a link into `/run`, which the sandbox does not have. */
 function nameServerMounts(): Mount[] {
   const path = existsSync('/etc/resolv.conf') ? realpathSync.native('/etc/resolv.conf') : '/etc';
   return within('/etc', path) ? [] : [mount('--ro-bind', toRaw(path))];
-}
-
-/** Root owns `/etc/shadow` and the like, and so could read them with no capability at all. */
-function rootOnlyFiles(folder = '/etc'): string[] {
-  if (process.getuid?.() !== 0) return [];
-  return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
-    if (entry.isSymbolicLink()) return [];
-    const path = `${folder}/${entry.name}`;
-    const stats = lstatSync(path, { throwIfNoEntry: false });
-    if (stats && !(stats.mode & 0o004)) return [path];
-    return stats?.isDirectory() ? rootOnlyFiles(path) : [];
-  });
 }
 
 /** bubblewrap follows a symlink in a mount's source, and before 0.12 in its target too. */

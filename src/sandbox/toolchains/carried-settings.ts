@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { attempt } from '../../base/errors.ts';
 import { isCredential } from '../../secrets/secret-values.ts';
 import { hasTokenShape } from '../../secrets/token-shapes.ts';
 import type { KnownPlaces } from './known-places.ts';
-import { attempt } from './openings.ts';
 
 const read = (path: string): string => attempt(() => readFileSync(path, 'utf8')) ?? '';
 

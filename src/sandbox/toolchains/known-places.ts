@@ -74,6 +74,7 @@ export function knownPlaces(env: NodeJS.ProcessEnv, userHome: string, isMac: boo
       pnpmStore,
       `${systemCache}/pnpm`,
       at('YARN_CACHE_FOLDER', systemCache, isMac ? 'Yarn' : 'yarn'),
+      ...(process.getuid?.() === 0 ? ['/usr/local/share/.cache/yarn'] : []),
       at('PIP_CACHE_DIR', systemCache, 'pip'),
       uvCache,
       at('GOCACHE', systemCache, 'go-build'),

@@ -1,5 +1,6 @@
 import { type Dirent, lstatSync, readdirSync, readlinkSync, type Stats } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
+import { attempt } from '../../base/errors.ts';
 import { isSecretFolderName } from '../../secrets/secret-files.ts';
 
 export const within = (folder: string, path: string): boolean =>
@@ -22,15 +23,6 @@ export interface Found {
 }
 
 const MAX_LINKS = 40;
-
-/** What cannot be looked at is of no use to a command either. */
-export function attempt<T>(look: () => T): T | undefined {
-  try {
-    return look();
-  } catch {
-    return undefined;
-  }
-}
 
 export const entriesOf = (folder: string): Dirent[] =>
   attempt(() => readdirSync(folder, { withFileTypes: true })) ?? [];

@@ -1,7 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { attempt } from '../../base/errors.ts';
 import { isSecretFileName } from '../../secrets/secret-files.ts';
-import { attempt, entriesOf, type Openings } from './openings.ts';
+import { entriesOf, type Openings } from './openings.ts';
 
 const PROGRAM_FOLDER = /^(?:\.?s?bin|shims|condabin)$/;
 const LIBRARIES = ['lib', 'lib64', 'libexec', 'include'];

@@ -1,12 +1,13 @@
 import { readFileSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join } from 'node:path';
+import { attempt } from '../../base/errors.ts';
 import { fromRaw } from '../../base/raw-path.ts';
 import { hasTokenShape } from '../../secrets/token-shapes.ts';
 import type { Setting } from '../backend.ts';
 import { carriedSettings, goSettings } from './carried-settings.ts';
 import { knownPlaces } from './known-places.ts';
-import { attempt, entriesOf, Openings, within } from './openings.ts';
+import { entriesOf, Openings, within } from './openings.ts';
 import { Programs } from './programs.ts';
 
 export interface Cache {

@@ -1,8 +1,11 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { processStatus } from '../../base/process-identity.ts';
+import { attempt } from '../base/errors.ts';
+import { processStatus } from '../base/process-identity.ts';
 
-const GRACE_MS = 300;
+export const GRACE_MS = 300;
+/** Time for a command's last children, such as a `>(tee log)`, to end by themselves. */
+export const LINGER_MS = 25;
 const GIVE_UP_MS = 3000;
 
 export interface Member {
@@ -14,16 +17,8 @@ export interface Member {
 }
 
 /** Empty where the process has ended in the meantime. */
-function readOrEmpty<T>(read: () => T, empty: T): T {
-  try {
-    return read();
-  } catch {
-    return empty;
-  }
-}
-
 const procFile = (pid: number, name: string): string =>
-  readOrEmpty(() => readFileSync(`/proc/${pid}/${name}`, 'latin1'), '');
+  attempt(() => readFileSync(`/proc/${pid}/${name}`, 'latin1')) ?? '';
 
 function childrenOf(pid: number, threads: string[]): number[] {
   return threads.flatMap((thread) => procFile(pid, `task/${thread}/children`).match(/\d+/g) ?? []).map(Number);
@@ -34,23 +29,35 @@ export function members(init: number): Member[] {
   const found: Member[] = [];
   const pids = childrenOf(init, [String(init)]);
   for (const pid of pids) {
-    const threads = readOrEmpty(() => readdirSync(`/proc/${pid}/task`), []);
+    const threads = threadsOf(pid);
     pids.push(...childrenOf(pid, threads));
-    const state = processStatus(pid)?.[0];
-    // A process whose main thread has ended looks dead while its other threads run on.
-    if (state === undefined || (state === 'Z' && threads.length <= 1)) continue;
-    const mark = Number(/^Max file locks +\S+ +(\d+)/m.exec(procFile(pid, 'limits'))?.[1] ?? 0);
-    found.push({ pid, mark, stopped: state === 'T' || state === 't' || state === 'Z' });
+    found.push(...ifAlive(pid, threads));
   }
   return found;
+}
+
+/** The live processes of the whole machine that carry a mark. None where there is no `/proc`. */
+export function markedWith(mark: number): Member[] {
+  const pids = (attempt(() => readdirSync('/proc')) ?? []).map(Number);
+  return pids.filter((pid) => pid > 0 && markOf(pid) === mark).flatMap((pid) => ifAlive(pid, threadsOf(pid)));
+}
+
+const threadsOf = (pid: number): string[] => attempt(() => readdirSync(`/proc/${pid}/task`)) ?? [];
+const markOf = (pid: number): number => Number(/^Max file locks +\S+ +(\d+)/m.exec(procFile(pid, 'limits'))?.[1] ?? 0);
+
+function ifAlive(pid: number, threads: string[]): Member[] {
+  const state = processStatus(pid)?.[0];
+  // A process whose main thread has ended looks dead while its other threads run on.
+  if (state === undefined || (state === 'Z' && threads.length <= 1)) return [];
+  return [{ pid, mark: markOf(pid), stopped: state === 'T' || state === 't' || state === 'Z' }];
 }
 
 export function processName(pid: number): string {
   return procFile(pid, 'comm').trim();
 }
 
-export function signalAll(targets: readonly Member[], signal: NodeJS.Signals): void {
-  for (const { pid } of targets) readOrEmpty(() => process.kill(pid, signal), true);
+export function signalAll(targets: readonly Pick<Member, 'pid'>[], signal: NodeJS.Signals): void {
+  for (const { pid } of targets) attempt(() => process.kill(pid, signal));
 }
 
 /** Signals what `find` gives until it gives nothing. False where that takes too long, as with a fork bomb. */
