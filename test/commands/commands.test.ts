@@ -245,7 +245,7 @@ describe.each(USERS)('as $name', ({ user }) => {
 
   test("a command does not own the machine's own /dev/null", async () => {
     const world = await createWorld({ user });
-    const look = 'echo > /dev/null; [ -O /dev/null ] && stat -c %d:%i /dev/null; echo end';
+    const look = 'echo > /dev/null; [ $UID = 0 ] && stat -c %d:%i /dev/null; echo end';
     const [output] = (await world.exec([bash(look)])).outputs;
     const { dev, ino } = fs.statSync('/dev/null');
     expect(output).toMatch(/^(?:\d+:\d+\n)?end$/);

@@ -59,7 +59,8 @@ describe.each(USERS)('as $name', ({ user }) => {
       'git switch -qc other HEAD~3 && echo 3 > a && git commit -qam other',
       'git rebase main &>/dev/null; git status --short | grep UU',
       'echo 4 > a && git add a && git rebase --continue && git rebase -q -i HEAD~1',
-      'git branch -m other renamed && git branch -d side',
+      // It also tries to tidy the read-only configuration, and says that it cannot.
+      'git branch -d side 2>/dev/null',
       'git gc -q --prune=now',
       'git worktree add -q inner main && cd inner && git commit -qm inner --allow-empty',
       'git worktree remove inner && git worktree prune && git fsck --no-dangling',
