@@ -15,6 +15,7 @@ import { assertWorkable } from '../workspace/project.ts';
 import { Workspace } from '../workspace/workspace.ts';
 import type { Environment } from './environment.ts';
 import { routeOf } from './model-choice.ts';
+import { namedCommands } from './named-commands.ts';
 import { toolsFor } from './toolset.ts';
 
 export interface SessionOptions {
@@ -45,7 +46,9 @@ export function assemble(environment: Environment, options: SessionOptions): Par
   const { root } = project;
   assertWorkable(project, home, env);
   const route = routeOf(environment, options);
-  const workspace: Workspace = new Workspace({ ...environment, isBusy: () => sandbox.hasBackgroundJobs() });
+  const named = namedCommands(config, project);
+  const guarded = config.security.profile === 'strict' ? named?.definedIn : [];
+  const workspace: Workspace = new Workspace({ ...environment, guarded, isBusy: () => sandbox.hasBackgroundJobs() });
   const log = new AuditLog(home);
 
   const store = new ConversationStore(home, root);
@@ -57,7 +60,6 @@ export function assemble(environment: Environment, options: SessionOptions): Par
   const { emit, id: session } = conversation;
   const trail = new AuditTrail(log, redactor, root, session);
 
-  const onOutsideContent = (source: string): void => emit({ type: 'outside.content', source });
   const sandbox = new Sandbox({
     root,
     home,
@@ -69,16 +71,16 @@ export function assemble(environment: Environment, options: SessionOptions): Par
     network: {
       allowedHosts: config.security.allowed_hosts,
       log: (connection) => trail.recordConnection(connection),
-      onOutsideContent,
+      onOutsideContent: (source) => emit({ type: 'outside.content', source }),
       upstreamFor: proxyFor,
     },
     confine: async (approved) => workspace.confinement(approved),
   });
-  const commands: CommandContext = { sandbox, redactor, cwd: project.cwd };
+  const commands: CommandContext = { sandbox, redactor, cwd: project.cwd, env, security: config.security };
   const models = new ModelGate({ route, settings: config.agent, trail, redactor, emit });
   const approvals = new Approvals({ home, root, session, trail, emit, isAttended: () => options.attended ?? false });
   const gate = new Gate({
-    tools: toolsFor(config, workspace.access, commands, conversation),
+    tools: toolsFor(config, workspace.access, commands, conversation, named?.byName),
     config,
     workspace,
     sandbox,

@@ -5,6 +5,7 @@ import type { CommandContext } from '../tools/command.ts';
 import { editTool } from '../tools/edit.ts';
 import type { FileContext } from '../tools/file-context.ts';
 import { readTool } from '../tools/read.ts';
+import { type NamedCommand, runCommandTool } from '../tools/run-command.ts';
 import { searchTool } from '../tools/search.ts';
 import type { Tool } from '../tools/tool.ts';
 import { writeTool } from '../tools/write.ts';
@@ -18,6 +19,7 @@ export function toolsFor(
   access: FileAccess,
   commands: CommandContext,
   conversation: Conversation,
+  named?: ReadonlyMap<string, NamedCommand>,
 ): Tool[] {
   const strict = config.security.profile === 'strict';
   const files: FileContext = {
@@ -30,5 +32,9 @@ export function toolsFor(
     },
   };
   const fileTools = [readTool(files), writeTool(files), editTool(files), searchTool(files)];
-  return strict ? fileTools : [...fileTools, bashTool(commands, config.tools.bash_timeout)];
+  return [
+    ...fileTools,
+    ...(strict ? [] : [bashTool(commands, config.tools.bash_timeout)]),
+    ...(named ? [runCommandTool(commands, named, config.tools.test_timeout)] : []),
+  ];
 }

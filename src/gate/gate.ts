@@ -172,6 +172,10 @@ export class Gate {
     } as const;
     // With no proxy in the way, nothing can say whether or where the command connected.
     trail.record({ ...row, destination: online ? 'any host (open network)' : null });
+    for (const effect of online ? plan.effects : []) {
+      if (effect.kind === 'network' && !effect.installs)
+        emit({ type: 'outside.content', source: effect.hosts.join(', ') || effect.program });
+    }
     emit({ type: 'tool.started', id: call.id, name: call.name, summary, level });
     if (uncontained && !this.#warnedOfNoSandbox)
       emit({ type: 'notice', level: 'warning', text: `This call ${uncontained.why}` });

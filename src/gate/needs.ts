@@ -72,6 +72,10 @@ async function needsOfOne(tool: string, effect: Effect, byCommand: boolean, asse
         hosts: [host],
       }));
     }
+    case 'system': {
+      const why = `would change the system's packages with ${effect.program}, which cannot work in a sandbox, where system folders are read-only`;
+      return [{ level: 2, key: `system:${effect.program}`, why, crossesEdge: true }];
+    }
     case 'forbidden':
       return [];
   }

@@ -9,5 +9,7 @@ export type Effect =
   | { kind: 'command'; text: string; uncontained?: string }
   /** `hosts` are `host` or `host:port`; empty where the command does not show where it would connect. */
   | { kind: 'network'; hosts: string[]; program: string; installs: boolean }
+  /** Installing or removing the system's own packages. */
+  | { kind: 'system'; program: string }
   /** Something that no approval can make right. */
   | { kind: 'forbidden'; reason: string };

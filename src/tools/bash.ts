@@ -1,7 +1,9 @@
 import * as z from 'zod/mini';
 import { Refusal } from '../base/errors.ts';
+import type { Effect } from '../protocol/effects.ts';
+import { isAllowed } from '../protocol/hosts.ts';
 import { REDACTION_MARK } from '../secrets/redactor.ts';
-import { type CommandContext, commandEffect, runCommand } from './command.ts';
+import { type CommandContext, commandEffect, readCommandIn, runCommand } from './command.ts';
 import type { Tool } from './tool.ts';
 
 /** Linux takes at most 128 KB in one argument. */
@@ -27,10 +29,13 @@ export function bashTool(context: CommandContext, defaultSeconds: number): Tool<
       if (command.includes(REDACTION_MARK)) {
         throw new Refusal(`${REDACTION_MARK} stands for a secret that you cannot see. Leave it out of commands.`);
       }
-      const job = { argv: ['bash', '-c', command], cwd: context.cwd };
+      const reading = await readCommandIn(context, command);
+      const effects = [await commandEffect(context, command), ...reading.effects];
+      if (background && context.sandbox.filtersNetwork) assertStandingHosts(effects, context.security.allowed_hosts);
+      const job = { argv: ['bash', '-c', command], cwd: context.cwd, env: reading.env, reading, canAsk: true };
       return {
         summary: command,
-        effects: [await commandEffect(context, command)],
+        effects,
         async run(permit) {
           if (!background) return runCommand(context, job, Math.min(timeout, MAX_SECONDS), permit);
           const { log, stop } = await context.sandbox.start(job, permit);
@@ -41,4 +46,17 @@ export function bashTool(context: CommandContext, defaultSeconds: number): Tool<
       };
     },
   };
+}
+
+/** An approval ends with its call, which a background job outlasts. */
+function assertStandingHosts(effects: readonly Effect[], allowedHosts: readonly string[]): void {
+  for (const effect of effects) {
+    if (effect.kind !== 'network') continue;
+    const missing = effect.hosts.filter((host) => !isAllowed(host, allowedHosts));
+    if (missing.length === 0) continue;
+    throw new Refusal(
+      `A background job reaches only the hosts in security.allowed_hosts, and not ${missing.join(', ')}. ` +
+        'Run the part that needs the network in the foreground, with a longer timeout, and the user will be asked.',
+    );
+  }
 }

@@ -1,8 +1,13 @@
+import type { Config } from '../config/schema.ts';
 import type { Effect } from '../protocol/effects.ts';
+import { isAllowed } from '../protocol/hosts.ts';
 import type { Job } from '../sandbox/backend.ts';
+import type { Reach } from '../sandbox/network/network.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
 import type { Redactor } from '../secrets/redactor.ts';
 import { OutputCapture } from './output-capture.ts';
+import { type Aftermath, explain } from './shell/explain.ts';
+import type { Reading } from './shell/read-command.ts';
 import type { Permit, ToolResult } from './tool.ts';
 
 /** What the tools that run commands are built from. */
@@ -10,6 +15,9 @@ export interface CommandContext {
   sandbox: Sandbox;
   redactor: Redactor;
   cwd: string;
+  /** The user's environment. */
+  env: NodeJS.ProcessEnv;
+  security: Pick<Config['security'], 'allowed_hosts' | 'blocked_commands'>;
 }
 
 const MAX_OUTPUT = 32_000;
@@ -20,10 +28,24 @@ export async function commandEffect({ sandbox }: CommandContext, text: string): 
   return { kind: 'command', text, uncontained: await sandbox.problem() };
 }
 
+/** The shell's parser is loaded with the first command. */
+export async function readCommandIn({ cwd, env, security }: CommandContext, text: string): Promise<Reading> {
+  const { readCommand } = await import('./shell/read-command.ts');
+  return readCommand(text, { cwd, env, blocked: security.blocked_commands });
+}
+
+function reachOf({ effects, loopback }: Reading, allowedHosts: readonly string[]): Reach | undefined {
+  const uses = effects.filter((effect) => effect.kind === 'network');
+  if (uses.length === 0 && !loopback.some((target) => isAllowed(target, allowedHosts))) return undefined;
+  const hostsOf = (installs: boolean): string[] => uses.flatMap((use) => (use.installs === installs ? use.hosts : []));
+  const registries = hostsOf(true).filter((host) => !hostsOf(false).includes(host));
+  return { registries, named: [...loopback, ...uses.flatMap(({ hosts }) => hosts)] };
+}
+
 /** Runs one job to its end or its timeout, and words the result for the model. */
 export async function runCommand(
-  { sandbox, redactor }: CommandContext,
-  job: Job,
+  { sandbox, redactor, security }: CommandContext,
+  job: Job & Pick<Aftermath, 'reading' | 'canAsk'>,
   seconds: number,
   permit: Permit,
 ): Promise<ToolResult> {
@@ -42,11 +64,15 @@ export async function runCommand(
   const timer = setTimeout(stop, seconds * 1000);
   permit.signal.throwIfAborted();
   permit.signal.addEventListener('abort', stop);
-  const { code, leftovers } = await sandbox.run(job, permit, onOutput, stopper.signal).finally(() => {
+  const grants = { ...permit, reach: job.reading && reachOf(job.reading, security.allowed_hosts) };
+  const exit = await sandbox.run(job, grants, onOutput, stopper.signal).finally(() => {
     clearTimeout(timer);
     permit.signal.removeEventListener('abort', stop);
   });
 
+  const { code, leftovers } = exit;
+  const text = capture.text(redactor).replace(/\n$/, '');
+  const failed = code !== 0 || stopper.signal.aborted;
   const timedOut = stopper.signal.aborted && !permit.signal.aborted;
   const notes = [
     timedOut && `[Timed out after ${seconds} s and was stopped.]`,
@@ -57,7 +83,8 @@ export async function runCommand(
     leftovers.length > 0 &&
       `[Still running when the command ended, and now stopped: ${[...new Set(leftovers)].join(', ')}. ` +
         'To keep a process running, start it with background: true.]',
+    ...explain({ ...job, output: text, failed, exit, sandbox }),
   ];
-  const output = [capture.text(redactor).replace(/\n$/, ''), ...notes].filter(Boolean).join('\n');
-  return { output: output || '[No output]', failed: code !== 0 || stopper.signal.aborted, exitCode: code, timedOut };
+  const output = [text, ...notes].filter(Boolean).join('\n');
+  return { output: output || '[No output]', failed, exitCode: code, timedOut };
 }

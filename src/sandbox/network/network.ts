@@ -7,8 +7,8 @@ import { type Opening, openNetwork, type Wanted } from './opening.ts';
 export interface Reach {
   /** The hosts that it only installs packages from. */
   registries: readonly string[];
-  /** The ports on loopback that it names, as `host:port`. */
-  loopback: readonly string[];
+  /** Every `host:port` that it names. */
+  named: readonly string[];
 }
 
 export interface NetworkExit extends Exit {
@@ -53,11 +53,11 @@ export class Network {
     standing?.takeRefused();
     if (approved.length === 0 && !reach) return { ...(await run(equipped)), refused: standing?.takeRefused() };
 
-    const { registries = [], loopback = [] } = reach ?? {};
-    const named = loopback.filter((target) => isAllowed(target, [...approved, ...this.#options.allowedHosts]));
+    const { registries = [], named = [] } = reach ?? {};
+    const allowed = named.filter((target) => isAllowed(target, [...approved, ...this.#options.allowedHosts]));
     const resume = approved.length > 0 ? await this.#pause() : undefined;
     try {
-      this.#passing = await this.#open({ approved, registries, forwarded: [...approved, ...named] }, !resume);
+      this.#passing = await this.#open({ approved, registries, forwarded: [...approved, ...allowed] }, !resume);
       const exit = await run(this.#passing.equip(equipped));
       return { ...exit, refused: this.#passing.gateway.takeRefused(), pausedJobs: resume !== undefined };
     } finally {

@@ -26,7 +26,7 @@ const PROXY = { host: '127.0.0.1', port: 0 };
 const OWN_LOOPBACK = 'localhost,127.0.0.1,::1,0.0.0.0,127.0.0.0/8';
 
 export async function openNetwork(backend: Backend, options: NetworkOptions, wanted: Wanted): Promise<Opening> {
-  const forwards = wanted.forwarded.flatMap((text) => {
+  const forwards = [...new Set(wanted.forwarded)].flatMap((text) => {
     const { host = '', port } = parseAddress(text) ?? {};
     if (!port || !isThisMachine(host)) return [];
     return literalAddresses(host).map((address) => ({ host: address, port, target: formatAddress({ host, port }) }));
