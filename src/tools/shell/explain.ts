@@ -17,7 +17,7 @@ export interface Aftermath {
 }
 
 const NO_ROUTE =
-  /could(?: not|n't) resolve (?:host|proxy)|(?:failure|error) in name resolution|name or service not known|unable to resolve host|network is unreachable|\bEAI_AGAIN\b|\bENOTFOUND\b|\bENETUNREACH\b|UnknownHostException|unknown host|dial (?:tcp|udp)|dns error|GOPROXY=off|in offline mode|--offline was specified/i;
+  /could(?: not|n't) resolve (?:host|proxy)|(?:failure|error) in name resolution|name or service not known|unable to resolve host|network is unreachable|\bEAI_AGAIN\b|\bENOTFOUND\b|\bENETUNREACH\b|UnknownHostException|unknown host|dial tcp: lookup|dns error|GOPROXY=off|in offline mode|--offline was specified/i;
 const NO_LISTENER = /connection refused|\bECONNREFUSED\b|couldn't connect to server/i;
 const NOT_WRITABLE = /read-only file system|readonly database|device or resource busy|\bEROFS\b|\bEBUSY\b/i;
 

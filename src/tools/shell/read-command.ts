@@ -8,7 +8,7 @@ import { GitReader } from './git.ts';
 import { installUse, installWrites } from './installs.ts';
 import { located, outline } from './invocations.ts';
 import { installsOnSystem, networkUse, redirectUse } from './network-programs.ts';
-import { landing, matching } from './paths.ts';
+import { globber, landing, MAX_PATHS } from './paths.ts';
 import { ASK_FOR_HOSTS, ASK_FOR_WRITES } from './requests.ts';
 import type { Use } from './targets.ts';
 import { isKnown, UNKNOWN } from './words.ts';
@@ -35,8 +35,6 @@ export interface Reading {
 
 type NamedUse = Use & { program: string; declared?: boolean };
 
-/** Past this many, a protected path is not asked for. It stays read-only. */
-const MAX_WRITES = 1000;
 const MAX_HOSTS = 32;
 
 export function readCommand(command: string, { cwd, env, blocked }: ReadingContext): Reading {
@@ -49,9 +47,10 @@ export function readCommand(command: string, { cwd, env, blocked }: ReadingConte
   const uses: NamedUse[] = [{ program: 'it', hosts: listed(ASK_FOR_HOSTS).map(checkedHost), declared: true }];
   const writes = new Set<string>();
   const write = (paths: readonly string[]): void => {
-    for (const path of paths) if (writes.size < MAX_WRITES && !path.startsWith('/dev/')) writes.add(path);
+    for (const path of paths) if (writes.size < MAX_PATHS && !path.startsWith('/dev/')) writes.add(path);
   };
-  const opened = (path: string): string[] => matching(path).flatMap((match) => landing(match, true));
+  const glob = globber();
+  const opened = (path: string): string[] => glob(path).flatMap((match) => landing(match, true));
   write(listed(ASK_FOR_WRITES).flatMap((path) => opened(located(cwd, path))));
   for (const { target, cwd: from, writes: isWrite } of found.redirects) {
     if (isWrite && target) write(opened(located(from, target)));
@@ -67,8 +66,8 @@ export function readCommand(command: string, { cwd, env, blocked }: ReadingConte
     const use = ofGit?.use ?? networkUse(invocation) ?? installUse(invocation, env);
     if (use) uses.push({ program, ...use });
     if (installsOnSystem(invocation)) effects.push({ kind: 'system', program });
-    if (writes.size >= MAX_WRITES) continue;
-    write([...writesOf(invocation), ...[...(ofGit?.writes ?? []), ...installWrites(invocation)].flatMap(opened)]);
+    if (writes.size >= MAX_PATHS) continue;
+    write([...writesOf(invocation, glob), ...[...(ofGit?.writes ?? []), ...installWrites(invocation)].flatMap(opened)]);
   }
   for (const path of writes) effects.push({ kind: 'write', path });
   const network = sortOut(uses);

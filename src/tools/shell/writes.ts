@@ -1,7 +1,7 @@
 import { basename, join } from 'node:path';
 import { type Invocation, located } from './invocations.ts';
 import { type Arguments, entryFor, readArguments } from './options.ts';
-import { isFolder, landing, matching } from './paths.ts';
+import { type Glob, isFolder, landing, MAX_PATHS } from './paths.ts';
 
 /** Absolute paths. `edited` are opened, and so followed where they are links; `replaced` are not. */
 interface Changes {
@@ -72,10 +72,10 @@ const WRITERS: Record<string, Writer> = {
 };
 
 /** The real paths that a program visibly changes. */
-export function writesOf({ program, args, cwd }: Invocation): string[] {
+export function writesOf({ program, args, cwd }: Invocation, glob: Glob): string[] {
   const [valued, changes] = entryFor(WRITERS, program) ?? [];
   if (!changes) return [];
-  const find: Find = (words) => words.filter(Boolean).flatMap((word) => matching(located(cwd, word)));
+  const find: Find = (words) => words.filter(Boolean).flatMap((word) => glob(located(cwd, word))).slice(0, MAX_PATHS);
   const given = readArguments(
     args.map((arg) => (arg === '-readonly' ? '--readonly' : arg)),
     valued,
