@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { attended, yes } from '../support/attended.ts';
 import { bash, say } from '../support/scripted-model.ts';
 import { createWorld, until, writeFiles } from '../support/world.ts';
-import { playAttended } from './attended.ts';
 import { tcpServer, webServer } from './listeners.ts';
 
 test('npm install is one question, and runs in the sandbox without the login', async () => {
@@ -21,10 +21,11 @@ test('npm install is one question, and runs in the sandbox without the login', a
   const host = `localhost:${registry.port}`;
   writeFiles(world.userHome, { '.npmrc': `registry=http://${host}/\n//${host}/:_authToken=${token}\n` });
 
-  const { asked, outputs } = await playAttended(world, [
-    bash('npm install tiny --no-audit', { timeout: 50 }),
-    bash(`node -p "require('tiny').n"`),
-  ]);
+  const { asked, outputs } = await attended(
+    world,
+    [bash('npm install tiny --no-audit', { timeout: 50 }), bash(`node -p "require('tiny').n"`)],
+    [yes()],
+  );
   expect(asked).toMatchObject([{ level: 2, reasons: [expect.stringContaining(`install packages from ${host}`)] }]);
   expect(outputs[1]).toBe('42');
   expect(JSON.stringify(registry.requests.map(({ headers }) => headers))).not.toContain(token);
@@ -40,11 +41,15 @@ test('an approval ends with its command, and so do its connections', async () =>
   const database = await tcpServer((socket) => socket.on('end', () => socket.end()).write('ready\n'));
   const world = await createWorld();
   const firstLine = `head -1 < /dev/tcp/127.0.0.1/${database.port}`;
-  const { asked, outputs } = await playAttended(world, [
-    bash(`BUGBUSTER_HOSTS=localhost:${database.port}; ${firstLine}`),
-    bash(firstLine),
-    () => until(() => database.open.size === 0).then(() => say('Done.')),
-  ]);
+  const { asked, outputs } = await attended(
+    world,
+    [
+      bash(`BUGBUSTER_HOSTS=localhost:${database.port}; ${firstLine}`),
+      bash(firstLine),
+      () => until(() => database.open.size === 0).then(() => say('Done.')),
+    ],
+    [yes()],
+  );
   expect(asked).toHaveLength(1);
   expect(outputs[0]).toBe('ready');
   expect(outputs[1]).toContain(`BUGBUSTER_HOSTS=localhost:${database.port};`);
@@ -55,13 +60,17 @@ test('an approval does not serve a background job, which goes on afterwards', as
   const web = await webServer();
   const world = await createWorld();
   const url = `http://localhost:${web.port}`;
-  const { outputs } = await playAttended(world, [
-    bash(`while :; do curl -s ${url}/job; touch tried; done`, { background: true }),
-    bash('until [ -e tried ]; do sleep 0.01; done'),
-    bash(`BUGBUSTER_HOSTS=localhost:${web.port}; sleep 0.3; curl -s ${url}/approved`),
-    bash('rm tried; until [ -e tried ]; do sleep 0.01; done; echo running'),
-    bash(`BUGBUSTER_HOSTS=localhost:${web.port}; curl ${url}/later`, { background: true }),
-  ]);
+  const { outputs } = await attended(
+    world,
+    [
+      bash(`while :; do curl -s ${url}/job; touch tried; done`, { background: true }),
+      bash('until [ -e tried ]; do sleep 0.01; done'),
+      bash(`BUGBUSTER_HOSTS=localhost:${web.port}; sleep 0.3; curl -s ${url}/approved`),
+      bash('rm tried; until [ -e tried ]; do sleep 0.01; done; echo running'),
+      bash(`BUGBUSTER_HOSTS=localhost:${web.port}; curl ${url}/later`, { background: true }),
+    ],
+    [yes()],
+  );
   expect(web.requests.map((request) => request.url)).toEqual(['/approved']);
   expect(outputs[3]).toBe('running');
   expect(outputs[4]).toContain('in the foreground');
@@ -69,7 +78,7 @@ test('an approval does not serve a background job, which goes on afterwards', as
 
 test('a no keeps the whole command from running', async () => {
   const world = await createWorld();
-  const { asked } = await playAttended(world, [bash('touch ran; curl https://a.invalid')], { allow: false });
+  const { asked } = await attended(world, [bash('touch ran; curl https://a.invalid')]);
   expect([asked.length, world.exists('ran')]).toEqual([1, false]);
 });
 

@@ -47,7 +47,12 @@ test('curl and git reach an approved name over HTTPS, through the proxy', async 
   const onOutput = (chunk) => {
     output += chunk;
   };
-  await sandbox.run({ argv: ['bash', '-c', command], cwd: world.project }, grants, onOutput, new AbortController().signal);
+  await sandbox.run(
+    { argv: ['bash', '-c', command], cwd: world.project },
+    grants,
+    onOutput,
+    new AbortController().signal,
+  );
   expect([output, world.read('copy/a.txt')]).toEqual(['cloned', 'cloned']);
   expect(outside).toEqual([`site.invalid:${port}`]);
 });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { playAttended } from '../network/attended.ts';
+import { attended, yes } from '../support/attended.ts';
 import { bash } from '../support/scripted-model.ts';
 import { createWorld } from '../support/world.ts';
 
@@ -31,7 +31,7 @@ test('no part of a blocked command runs, and the model is told why', async () =>
 
 test('a protected file that a command names is asked for, and opened for that command alone', async () => {
   const world = await createWorld({ git: true, files: { 'set.sh': 'git config core.pager hidden' } });
-  const { asked, outputs } = await playAttended(world, [bash('git config core.pager named'), bash('sh set.sh')]);
+  const { asked, outputs } = await attended(world, [bash('git config core.pager named'), bash('sh set.sh')], [yes()]);
   expect(asked).toMatchObject([{ level: 2, reasons: [expect.stringContaining('.git/config')] }]);
   expect(world.sh('git config core.pager')).toBe('named\n');
   expect(outputs[1]).toMatch(/\.git\/config is read-only.*BUGBUSTER_WRITES=\.git\/config;/);
@@ -44,11 +44,15 @@ test('a file that undo cannot cover is level 3, also where a script changes it',
     untracked: { 'data/big': 'x'.repeat(3_000_000) },
     config: { undo: { copy_budget: 1_000_000 } },
   });
-  const { asked, outputs } = await playAttended(world, [
-    bash('cp grow.sh data; sh grow.sh'),
-    bash('BUGBUSTER_WRITES=data/big; sh grow.sh; tail -c 5 data/big'),
-    bash('git clean -fdxq'),
-  ]);
+  const { asked, outputs } = await attended(
+    world,
+    [
+      bash('cp grow.sh data; sh grow.sh'),
+      bash('BUGBUSTER_WRITES=data/big; sh grow.sh; tail -c 5 data/big'),
+      bash('git clean -fdxq'),
+    ],
+    [yes('once', 'cannot be undone'), yes('once', 'cannot be undone')],
+  );
   expect(outputs[0]).toContain('BUGBUSTER_WRITES=data/big;');
   expect(outputs[1]).toBe('xend');
   expect(asked.map(({ level }) => level)).toEqual([3, 3]);
@@ -65,7 +69,7 @@ test('the model is told why a secret file cannot be changed', async () => {
 test('after a yes to a system installer, the model is told why it cannot work', async () => {
   const world = await createWorld({ files: { 'apt-get': '#!/bin/sh\nexit 100\n' } });
   world.sh('chmod +x apt-get');
-  const { asked, outputs } = await playAttended(world, [bash('./apt-get install x')]);
+  const { asked, outputs } = await attended(world, [bash('./apt-get install x')], [yes()]);
   expect(asked).toMatchObject([{ level: 2 }]);
   expect(outputs[0]).toContain('ask the user to run this');
 });

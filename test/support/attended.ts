@@ -16,7 +16,14 @@ export async function attended(world, steps, answers = [], options = {}) {
   try {
     const result = await session.run({ prompt: 'Do the task.' });
     const finished = events.filter(({ type }) => type === 'tool.finished');
-    return { result, events, asked, finished, statuses: finished.map(({ status }) => status) };
+    return {
+      result,
+      events,
+      asked,
+      finished,
+      outputs: finished.map(({ output }) => output),
+      statuses: finished.map(({ status }) => status),
+    };
   } finally {
     await session.close();
   }

@@ -75,7 +75,11 @@ const WRITERS: Record<string, Writer> = {
 export function writesOf({ program, args, cwd }: Invocation, glob: Glob): string[] {
   const [valued, changes] = entryFor(WRITERS, program) ?? [];
   if (!changes) return [];
-  const find: Find = (words) => words.filter(Boolean).flatMap((word) => glob(located(cwd, word))).slice(0, MAX_PATHS);
+  const find: Find = (words) =>
+    words
+      .filter(Boolean)
+      .flatMap((word) => glob(located(cwd, word)))
+      .slice(0, MAX_PATHS);
   const given = readArguments(
     args.map((arg) => (arg === '-readonly' ? '--readonly' : arg)),
     valued,
