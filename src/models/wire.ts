@@ -33,6 +33,9 @@ export interface Reply {
   state?: ProviderState;
 }
 
+/** A model with fewer parameters than this is `weak` with tools. */
+export const WEAK_BELOW_PARAMETERS = 3e9;
+
 /** What a provider knows of its model. An absent field is unknown. */
 export interface ModelFacts {
   window?: number;

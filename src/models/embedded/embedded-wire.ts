@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { resolve } from 'node:path';
 import { createInterface } from 'node:readline';
-import { type Delta, ModelError, type ModelFacts, type Reply, type Wire } from '../wire.ts';
+import { type Delta, ModelError, type ModelFacts, type Reply, WEAK_BELOW_PARAMETERS, type Wire } from '../wire.ts';
 import { isEngineInstalled } from './engine-install.ts';
 import { hostScript, howToEndHost, logPath, reachHost } from './host-launcher.ts';
 import {
@@ -38,7 +38,6 @@ interface Exchange {
 
 /** Larger windows cost memory, and take longer to fill than a local machine can wait. */
 const DEFAULT_WINDOW = 32_768;
-const WEAK_BELOW_PARAMETERS = 3e9;
 const DEFAULT_IDLE_SECONDS = 900;
 const DEFAULT_PATIENCE = 60;
 const HANDSHAKES = 5;

@@ -24,7 +24,7 @@ function anyJsonCall(grammar: Grammar, tools: readonly ToolSpec[]): string {
 }
 
 /** Where the JSON object at `start` ends, or the text does. */
-function endOfObject(text: string, start: number): number {
+export function endOfObject(text: string, start: number): number {
   let depth = 0;
   let inString = false;
   for (let at = start; at < text.length; at++) {
@@ -81,7 +81,7 @@ function mayBeString(schema: Schema): boolean {
   return schema.type === undefined || [schema.type].flat().includes('string');
 }
 
-function readXmlValue(text: string, schema: Schema): unknown {
+export function readXmlValue(text: string, schema: Schema): unknown {
   if (schema.type === 'string') return text;
   if (schema.type === 'boolean') return text.toLowerCase() === 'true';
   try {

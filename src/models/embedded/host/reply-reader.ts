@@ -5,7 +5,7 @@ const THINK_OPEN = '<think>';
 const THINK_CLOSE = '</think>';
 
 /** How much of the end of `text` could be the start of one of the markers. */
-function heldBack(text: string, markers: readonly string[]): number {
+export function heldBack(text: string, markers: readonly string[]): number {
   let longest = 0;
   for (const marker of markers) {
     for (let length = Math.min(marker.length - 1, text.length); length > longest; length--) {
