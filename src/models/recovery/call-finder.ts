@@ -95,9 +95,7 @@ export class CallFinder {
     // Where text is the agreed way to call, a wrong name goes to the gate, which tells the model the right ones.
     const known = (this.#taught && tagged) || calls.every(({ name }) => this.#offers(name));
     return (
-      known &&
-      this.#prose.leadsToCall(tagged, this.#taught) &&
-      !calls.some(({ source }) => wasShown(source, this.#request))
+      known && this.#prose.leadsToCall(tagged, this.#taught) && !calls.some((call) => wasShown(call, this.#request))
     );
   }
 

@@ -4,7 +4,7 @@ import type { Schema } from '../embedded/host/schema-grammar.ts';
 import { argumentsText, isObject, parseObject } from '../wires/json.ts';
 
 export interface WrittenCall extends ParsedCall {
-  /** The call as it was written, without the tags around it. */
+  /** Its arguments as they were written, with or without the name. */
   source: string;
 }
 
@@ -106,7 +106,7 @@ function xmlCalls(cursor: Cursor, tools: readonly ToolSpec[]): WrittenCall[] {
 /** A name, then its arguments as an object. */
 function namedCall(cursor: Cursor, name: string): WrittenCall[] {
   const json = cursor.takeObject() ?? (cursor.take(/\s*$/y) ? '{' : undefined);
-  return json ? [{ name, arguments: json, source: name + json }] : [];
+  return json ? [{ name, arguments: json, source: json }] : [];
 }
 
 function hermesCalls(cursor: Cursor, tools: readonly ToolSpec[]): WrittenCall[] {

@@ -1,4 +1,5 @@
 import type { ModelRequest } from '../wire.ts';
+import type { WrittenCall } from './call-markup.ts';
 
 /** Only this much of a line is looked at, so that a long one costs no more than a short one. */
 const LOOK_BACK = 400;
@@ -82,16 +83,20 @@ function lettersOf(text: string): string {
   return text.replace(/\\+[nrt]|\P{L}/gu, '');
 }
 
+/** The most letters of markup between a tool's name and its arguments. */
+const MAX_HEADING = 40;
 const MAY_HOLD_CALL = /"(?:arguments|parameters|args|input)\\?"|tool_call|<function=|to=functions|python_tag/i;
 
 /** Whether a call stands in something that the model was given to read: a file, a result, piped input. */
-export function wasShown(source: string, { system, messages }: ModelRequest): boolean {
-  const wanted = lettersOf(source.replace(/\[ARGS\]|<\/function>/g, ''));
-  const plain = (text: string): string =>
-    text.replace(
-      /\[ARGS\]|\[CALL_ID\]\w+|(?:<.?\|(?:channel|constrain)\|>[^{]{0,60}?)?(?: ?json)?<.?\|message\|>/g,
-      '',
-    );
-  const holds = (text: string): boolean => MAY_HOLD_CALL.test(text) && lettersOf(plain(text)).includes(wanted);
+export function wasShown({ name, source }: WrittenCall, { system, messages }: ModelRequest): boolean {
+  const [tool, wanted] = [lettersOf(name), lettersOf(source)];
+  const holds = (text: string): boolean => {
+    const letters = MAY_HOLD_CALL.test(text) ? lettersOf(text) : '';
+    for (let at = letters.indexOf(tool); at >= 0 && at < letters.length; at = letters.indexOf(tool, at + 1)) {
+      const near = letters.slice(Math.max(0, at - wanted.length), at + MAX_HEADING + tool.length + wanted.length);
+      if (near.includes(wanted)) return true;
+    }
+    return false;
+  };
   return holds(system) || messages.some((message) => message.role !== 'assistant' && holds(message.text));
 }

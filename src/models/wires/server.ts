@@ -99,6 +99,7 @@ export class Server {
       // Read to its end, the connection serves the next request. One that the server keeps busy is dropped.
       response.on('error', () => {}).resume();
       if (!response.complete) setTimeout(() => response.destroy(), LINGER_MS).unref();
+      else if (!response.closed) await new Promise((resolve) => response.once('close', resolve));
     }
   }
 
