@@ -2,6 +2,7 @@ import { type Agent, runLoop } from '../agent/loop.ts';
 import { readInstructions, systemPrompt } from '../agent/system-prompt.ts';
 import { quoteUntrusted } from '../agent/untrusted.ts';
 import { Failure, UsageError } from '../base/errors.ts';
+import type { FixOptions } from '../fix/context.ts';
 import type { Command } from '../protocol/commands.ts';
 import { type Emit, type Ending, EXIT_CODES, type ModelLabel, type ResultEvent, Stop } from '../protocol/events.ts';
 import type { Image } from '../protocol/messages.ts';
@@ -74,6 +75,15 @@ export class Session {
     } finally {
       this.#running = undefined;
     }
+  }
+
+  /** Makes the failing tests pass and proves it, or leaves the project as it was. It does not reject either. */
+  fix(options: FixOptions = {}): Promise<ResultEvent> {
+    const words = [options.description, options.test].filter(Boolean).join('\n');
+    return this.#turn(`fix ${options.description ?? ''}`.trim(), words, async (agent, signal) => {
+      const { fix } = await import('../fix/fix.ts');
+      return fix({ ...this.#parts, agent, signal }, options);
+    });
   }
 
   async close(): Promise<void> {

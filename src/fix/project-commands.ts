@@ -32,7 +32,7 @@ export function packageScripts(folder: string): Record<string, string> {
 }
 
 /** Empty for anything but a small regular file: a link could lead out of the project. */
-function manifest(folder: string, name: string): string {
+export function manifest(folder: string, name: string): string {
   const path = join(folder, name);
   const stats = ifExists(() => lstatSync(path));
   return stats?.isFile() && stats.size <= MAX_MANIFEST_BYTES ? decodeText(readFileSync(path)) : '';

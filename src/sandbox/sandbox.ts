@@ -50,6 +50,12 @@ export class Sandbox {
     return this.confinement !== undefined && !this.#options.shareNetwork;
   }
 
+  /** `$TMPDIR`, as commands see it. */
+  async tmp(): Promise<string> {
+    await this.problem();
+    return this.#current?.backend.tmp ?? this.hostTmp;
+  }
+
   /** Why commands cannot be contained here, or `undefined` where they are. It finds out by starting the sandbox. */
   problem(): Promise<string | undefined> {
     this.#problem ??= this.#probe();

@@ -48,12 +48,14 @@ export async function runCommand(
   job: Job & Pick<Aftermath, 'reading' | 'canAsk'>,
   seconds: number,
   permit: Permit,
+  onRawOutput?: (chunk: Buffer) => void,
 ): Promise<ToolResult> {
   const capture = new OutputCapture(Math.min(permit.outputLimit, MAX_OUTPUT));
   let decoder: InstanceType<typeof TextDecoder> | undefined;
   let live = 0;
   const onOutput = (chunk: Buffer): void => {
     capture.add(chunk);
+    onRawOutput?.(chunk);
     decoder ??= new TextDecoder();
     if (live < MAX_LIVE_BYTES) permit.onOutput(decoder.decode(chunk, { stream: true }));
     live += chunk.length;

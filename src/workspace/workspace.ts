@@ -182,6 +182,16 @@ export class Workspace {
     );
   }
 
+  /** Whether git would ignore a file. */
+  isIgnored(path: RawPath): boolean {
+    return this.#survey.ignoreRules.ignores(path, false);
+  }
+
+  /** The folders that undo does not cover, because a tool makes them again. */
+  rebuildableFolders(): string[] {
+    return [...this.#survey.notes].flatMap(([path, note]) => (note === 'rebuildable' ? [fromRaw(path)] : []));
+  }
+
   async history(): Promise<History> {
     const { History } = await import('./undo/history.ts');
     const inner = (path: RawPath): string => this.#survey.inner(path);

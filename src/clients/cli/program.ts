@@ -52,6 +52,16 @@ export function createProgram(finish: (exitCode: number) => void): Command {
   const another = (file: string, files: string[] = []): string[] => [...files, file];
   runs(task.option('--image <file>', 'attach a PNG, JPEG, GIF or WebP image; may be repeated', another), exec);
 
+  const fix = holdsConversation(program.command('fix').description('make the failing tests pass, and prove it'))
+    .argument('[description...]', 'a bug that no test shows yet')
+    .option('--test <command>', 'the test command, where it is not detected')
+    .option('--attempts <n>', 'how often to start anew (default: 3)')
+    .option('--branch <name>', 'commit the fix on a new branch')
+    .addOption(
+      new Option('--patch-only', 'keep the fix as a patch, and leave the project as it is').conflicts('branch'),
+    );
+  loads(fix, () => import('./commands/fix.ts'), 'fix');
+
   const history = () => import('./commands/history.ts');
   loads(program.command('diff').description('show what the last turn changed'), history, 'diff');
   const undo = program.command('undo').description('revert the last turn');

@@ -6,6 +6,8 @@ import { indented, inert, paintDiff, painterFor } from './terminal-text.ts';
 const MAX_DIFF_LINES = 40;
 const MAX_OUTPUT_LINES = 12;
 const MAX_CHANGED = 12;
+/** The commands that `fix` runs itself. Its phases say what came of them. */
+const FIX_CHECKS = ['test', 'syntax', 'lint', 'build', 'git'];
 
 function shortened(text: string, lines: number): string {
   const all = text.replace(/\n$/, '').split('\n');
@@ -78,6 +80,7 @@ export function readableRenderer(): Emit {
         );
         break;
       case 'tool.finished': {
+        if (FIX_CHECKS.includes(event.name) && started.delete(event.id)) break;
         const name = started.delete(event.id) ? '' : `${paint('cyan', inert(event.name))} ${event.status}\n`;
         const hunks = event.diff?.slice(event.diff.indexOf('\n@@') + 1);
         const output = inert(shortened(event.output, MAX_OUTPUT_LINES));

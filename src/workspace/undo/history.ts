@@ -48,13 +48,11 @@ export class History {
   /** A patch of the files outside git's own folders. */
   diff(changes: readonly Change[]): string {
     const { store, inner, display } = this.#context;
-    const tooLarge = (state: State): boolean =>
-      isUncopied(state) || (state.blob !== null && store.blobs.size(state.blob) > MAX_DIFF_BYTES);
     const bytes = ({ blob }: State): Buffer | undefined => (blob === null ? undefined : store.blobs.read(blob));
     const patches = netChanges(changes).map(({ path, before, after }) => {
       if (inner(path).includes('/.git/') || (before.blob === null && after.blob === null)) return '';
       const name = display(path);
-      if (tooLarge(before) || tooLarge(after)) return `Large file ${name} differs\n`;
+      if (this.#isTooLarge(before) || this.#isTooLarge(after)) return `Large file ${name} differs\n`;
       const modes = isLink(before) || isLink(after) || (isFile(before) && isFile(after) && before.mode !== after.mode);
       const note = modes ? `Mode of ${name}: ${before.mode.toString(8)} -> ${after.mode.toString(8)}\n` : '';
       return note + (before.blob === after.blob ? '' : unifiedDiff(name, bytes(before), bytes(after)));
@@ -83,13 +81,28 @@ export class History {
     return this.#replayTurns(turns, changes, () => journal.markRedone(turns.map(({ id }) => id)));
   }
 
-  /** Reverts a running turn from a stage on. What is reverted can be brought back with `redo`. */
-  rollBack(from: Author): void {
+  /** What a running turn has changed from a stage on. */
+  changesSince(from: Author): Change[] {
+    return this.#context.snapshot.journal.changesOf(from.turn, from.stage);
+  }
+
+  /** Empty where there is no file, and `undefined` where it is too large to show. */
+  contents(state: State): Buffer | undefined {
+    if (state.blob === null) return Buffer.alloc(0);
+    return this.#isTooLarge(state) ? undefined : this.#context.store.blobs.read(state.blob);
+  }
+
+  /** Reverts a running turn from a stage on, or `only` some of its paths. `redo` can bring that back. */
+  rollBack(from: Author, only?: ReadonlySet<RawPath>): void {
     const { journal } = this.#context.snapshot;
     this.#replay(
-      () => reversed(journal.changesOf(from.turn, from.stage)),
-      () => journal.splitOff(from),
+      () => reversed(this.changesSince(from).filter(({ path }) => only?.has(path) ?? true)),
+      () => journal.splitOff(from, only),
     );
+  }
+
+  #isTooLarge(state: State): boolean {
+    return isUncopied(state) || (state.blob !== null && this.#context.store.blobs.size(state.blob) > MAX_DIFF_BYTES);
   }
 
   #replayTurns(turns: Turn[], changes: () => Change[], finish: () => void): Rollback | undefined {

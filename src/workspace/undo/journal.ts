@@ -189,11 +189,13 @@ export class Journal {
   }
 
   /** Moves a turn's later stages into an undone turn of their own, which `redo` can bring back. */
-  splitOff({ turn, stage }: Author): void {
+  splitOff({ turn, stage }: Author, only?: ReadonlySet<RawPath>): void {
     if (this.changesOf(turn, stage).length === 0) return;
     const copy = `INSERT INTO turns SELECT NULL, session, task, NULL, ${NEXT_POSITION}, NULL, uncovered FROM turns WHERE id = ?`;
     const undone = this.#db.run(copy, turn);
-    this.#db.run('UPDATE changes SET turn = ? WHERE turn = ? AND stage >= ?', undone, turn, stage);
+    const move = 'UPDATE changes SET turn = ? WHERE turn = ? AND stage >= ?';
+    if (only) for (const path of only) this.#db.run(`${move} AND path = ?`, undone, turn, stage, path);
+    else this.#db.run(move, undone, turn, stage);
     this.markUndone([undone]);
   }
 
