@@ -224,6 +224,8 @@ test.each([
 
 test.each([
   ['eval', `${'eval '.repeat(5000)}true`],
+  ['arithmetic', `echo $((${'1+'.repeat(50_000)}1))`],
+  ['folders', 'cd a;'.repeat(5000)],
   ['wrappers', `${'env '.repeat(5000)}true`],
   ['substitutions', `${'echo $('.repeat(5000)}true${')'.repeat(5000)}`],
   ['groups', `${'{ '.repeat(5000)}true${'; }'.repeat(5000)}`],

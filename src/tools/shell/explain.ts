@@ -16,6 +16,7 @@ export interface Aftermath {
   sandbox: Pick<Sandbox, 'confinement' | 'filtersNetwork'>;
 }
 
+const NOT_FOUND = 127;
 const NO_ROUTE =
   /could(?: not|n't) resolve (?:host|proxy)|(?:failure|error) in name resolution|name or service not known|unable to resolve host|network is unreachable|\bEAI_AGAIN\b|\bENOTFOUND\b|\bENETUNREACH\b|UnknownHostException|unknown host|dial tcp: lookup|dns error|GOPROXY=off|in offline mode|--offline was specified/i;
 const NO_LISTENER = /connection refused|\bECONNREFUSED\b|couldn't connect to server/i;
@@ -45,7 +46,7 @@ function networkNote({ output, failed, exit, reading, canAsk }: Aftermath): stri
   const refused = exit.refused?.filter((host) => /^[\w.:[\]-]{1,260}$/.test(host)).join(',');
   if (refused) return `The sandbox refused to connect to ${refused}. ${howToAsk(refused)}`;
   const usesNetwork = reading?.effects.some(({ kind }) => kind === 'network');
-  if (reading?.direct.length && (failed || NO_ROUTE.test(output))) {
+  if (reading?.direct.length && exit.code !== NOT_FOUND && (failed || NO_ROUTE.test(output))) {
     return (
       `Other machines are reached only through the HTTP proxy in $HTTPS_PROXY, which ${reading.direct[0]} does not ` +
       "use, and the user's SSH keys are hidden. Use HTTPS, or ask the user to run this."

@@ -30,6 +30,7 @@ interface Scope {
 }
 
 const MAX_DEPTH = 16;
+const MAX_PROGRAMS = 2000;
 const MAX_STEPS = 200_000;
 const MAX_VARIABLES = 256;
 const TOO_DEEP = 'The command is nested too deeply, or is too long, to be read. Split it into simpler commands.';
@@ -42,7 +43,12 @@ export function located(cwd: string, path: string): string {
 /** `variables` must hold `PWD`. Throws a `Refusal` past the limits on nesting. */
 export function outline(command: string, variables: Variables): Outline {
   const reader = new Reader();
-  reader.script(command, { variables, depth: 0 });
+  try {
+    reader.script(command, { variables, depth: 0 });
+  } catch (error) {
+    // A long chain of arithmetic is as deep a tree as it has terms.
+    throw error instanceof RangeError ? new Refusal(TOO_DEEP) : error;
+  }
   return reader.found;
 }
 
@@ -114,7 +120,7 @@ class Reader {
 
   #invoke([path, ...args]: string[], scope: Scope, input: string | undefined): void {
     if (path === undefined) return;
-    if (scope.depth > MAX_DEPTH) throw new Refusal(TOO_DEEP);
+    if (scope.depth > MAX_DEPTH || this.found.invocations.length >= MAX_PROGRAMS) throw new Refusal(TOO_DEEP);
     this.#spend(args.length / 4);
     const program = basename(path);
     this.found.invocations.push({ program, args, cwd: cwdOf(scope), variables: scope.variables });
