@@ -5,10 +5,11 @@ import type { Location } from '../protocol/messages.ts';
 import type { Redactor } from '../secrets/redactor.ts';
 import { findModel, listModels } from './embedded/model-store.ts';
 import { keyedProviders, secretsOf, storedKey, typedKeyWarning } from './keys.ts';
-import { furthest, placeOf } from './location.ts';
+import { furthest, type Place, placeOf } from './location.ts';
 import type { Contact, Model, Opening } from './model.ts';
+import { onlyModel, onlyServedModel } from './only-model.ts';
 import { openServer, type ServerType } from './providers.ts';
-import type { ModelFacts } from './wire.ts';
+import { isCloudName } from './wires/cloud-name.ts';
 
 export interface OpenContext {
   home: string;
@@ -47,7 +48,13 @@ async function openEmbedded(
   { home, env }: OpenContext,
   { signal }: Opening,
 ): Promise<Model> {
-  const model = entry.model ?? onlyPulledModel(home);
+  const model =
+    entry.model ??
+    onlyModel(
+      name,
+      listModels(home).map((pulled) => pulled.name),
+      'Fetch one with: bugbuster models pull',
+    );
   const modelPath = findModel(home, model);
   if (!modelPath) throw new UsageError(`The model ${model} is not here. Fetch it with: bugbuster models pull ${model}`);
   admit('device', 'device');
@@ -59,61 +66,66 @@ async function openEmbedded(
   return { ...contact, entry, wire, facts: { window: DEFAULT_WINDOW, ...facts } };
 }
 
-function onlyPulledModel(home: string): string {
-  const names = listModels(home).map(({ name }) => name);
-  const [only] = names;
-  if (only === undefined) throw new UsageError('No model has been pulled yet. Fetch one with: bugbuster models pull');
-  if (names.length > 1) throw new UsageError(`Several models are here. Pass --model with one of: ${names.join(', ')}`);
-  return only;
-}
-
 async function openServed(
   type: ServerType,
   candidate: Candidate,
   context: OpenContext,
   opening: Opening,
 ): Promise<Model> {
-  const { name, admit } = candidate;
-  const { home, env, untrusted, redactor } = context;
+  const { name, entry: given, admit } = candidate;
   const { signal, record } = opening;
-  let { entry } = candidate;
-  const contactAt = (location: Location, destination: string, model = entry.model ?? ''): Contact => ({
-    label: { provider: name, model, location },
-    destination: location === 'device' ? null : destination,
-  });
-
-  if (type === 'foundry_local' && entry.base_url === undefined)
-    record(contactAt('device', ''), 'ask the foundry program for its port');
-  let { url, wire } = await openServer(type, entry, { env, untrusted, signal });
-  const place = placeOf(name, url, entry.location);
-  admit(place.location, place.stated);
-
-  if (!hasKey(entry)) {
-    const isHosted = entry.base_url === undefined && (type === 'openai' || type === 'anthropic');
-    const required = isHosted || keyedProviders(home).get(name) === true;
-    // A server on this device is otherwise taken to need none, so that start-up never waits for the credential store.
-    const key = required || place.location !== 'device' ? await storedKey(name, required) : undefined;
-    if (key !== undefined) {
-      redactor.add(key);
-      entry = { ...entry, api_key: key };
-      ({ wire } = await openServer(type, entry, { env, untrusted, signal }));
-    }
+  const serverContext = { env: context.env, untrusted: context.untrusted, signal };
+  if (type === 'foundry_local' && given.base_url === undefined) {
+    const label = { provider: name, model: given.model ?? '', location: 'device' } as const;
+    record({ label, destination: null }, 'ask the foundry program for its port');
   }
-
-  if (place.location !== 'device') record(contactAt(place.location, place.host), 'what the model can do');
-  const facts: ModelFacts = await wire.describe(signal);
-  const model = entry.model;
-  if (!model) throw new UsageError(`providers.${name} names no model. Set its \`model\`, or pass --model.`);
-  const location = furthest(place.location, facts.location);
-  admit(location, place.stated);
-  return {
-    ...contactAt(location, location === place.location ? place.host : `a cloud relayed by ${place.host}`, model),
-    entry,
-    wire,
-    facts: { ...facts, window: entry.context_window ?? facts.window ?? DEFAULT_WINDOW },
+  const server = await openServer(type, given, serverContext);
+  const place = placeOf(name, server.url, given.location);
+  const admitted = (model = '', relayedTo?: Location): Contact => {
+    // Ollama may pass on even a question about a cloud model, so the name counts before anything is asked.
+    const location = furthest(
+      place.location,
+      relayedTo,
+      type === 'ollama' && isCloudName(model) ? 'remote' : undefined,
+    );
+    admit(location, place.stated);
+    const host = location === place.location ? place.host : `a cloud relayed by ${place.host}`;
+    return { label: { provider: name, model, location }, destination: location === 'device' ? null : host };
   };
+  const before = (question: string, model?: string): void => {
+    const contact = admitted(model);
+    if (contact.destination !== null) record(contact, question);
+  };
+
+  admitted(given.model);
+  const entry = { ...given, base_url: server.url.href, api_key: await keyFor(candidate, place, context) };
+  if (!entry.model) {
+    if (type === 'openai' || type === 'anthropic')
+      throw new UsageError(`${name} has many models. Pass --model, or set providers.${name}.model.`);
+    before('which models there are');
+    entry.model = await onlyServedModel(name, server.url, entry, signal);
+  }
+  const isAsGiven = entry.model === given.model && entry.api_key === given.api_key;
+  const { wire } = isAsGiven ? server : await openServer(type, entry, serverContext);
+  before('what the model can do', entry.model);
+  const facts = await wire.describe(signal);
+  const window = entry.context_window ?? facts.window ?? DEFAULT_WINDOW;
+  return { ...admitted(entry.model, facts.location), entry, wire, facts: { ...facts, window } };
 }
 
-function hasKey({ api_key, headers = {} }: ProviderEntry): boolean {
-  return api_key !== undefined || Object.keys(headers).some((name) => /^authorization$|api-key$/i.test(name));
+async function keyFor(
+  { name, entry }: Candidate,
+  place: Place,
+  { home, redactor }: OpenContext,
+): Promise<string | undefined> {
+  const { type, api_key, base_url, headers = {} } = entry;
+  if (api_key !== undefined || Object.keys(headers).some((header) => /^authorization$|api-key$/i.test(header)))
+    return api_key;
+  const isHosted = base_url === undefined && (type === 'openai' || type === 'anthropic');
+  const required = isHosted || keyedProviders(home).get(name) === true;
+  // A server on this device is otherwise taken to need none, so that start-up never waits for the credential store.
+  if (!required && place.location === 'device') return undefined;
+  const key = await storedKey(name, required);
+  if (key !== undefined) redactor.add(key);
+  return key;
 }
