@@ -79,3 +79,14 @@ test('Ctrl-C leaves a download that the next pull carries on', async () => {
   expect(machine.hub.requests.at(-1).range).toBe(`bytes=${WEIGHTS.length / 2}-`);
   expect(readFileSync(join(machine.home, FILE)).equals(WEIGHTS)).toBe(true);
 });
+
+test('Ctrl-C while npm is writing leaves no half of an engine', async () => {
+  const npm = '[ $1 = ci ] || exit 0; trap "" TERM; mkdir busy; i=0; while :; do i=$((i+1)); : >busy/$i; done';
+  const machine = await createMachine({ programs: { npm } });
+  const staging = join(machine.home, 'engine.partial');
+  const pull = machine.start(['models', 'pull', SMALL]);
+  await until(() => existsSync(join(staging, 'busy/100')));
+  pull.child.kill('SIGINT');
+  expect((await pull.done).code).toBe(130);
+  expect(existsSync(staging)).toBe(false);
+});

@@ -54,9 +54,13 @@ function writeManifests(folder: string, backends: readonly string[]): void {
 }
 
 async function runNpm(folder: string, signal: AbortSignal): Promise<void> {
+  // `npm run` exports the calling project's prefix, which would otherwise be installed into.
+  const npm = promisify(execFile)('npm', [...NPM_ARGUMENTS, '--global=false', '--prefix', folder], { cwd: folder });
+  // Given the signal, execFile would reject while npm still writes to the folder that is about to be removed.
+  const kill = (): boolean => npm.child.kill('SIGKILL');
+  signal.addEventListener('abort', kill);
   try {
-    // `npm run` exports the calling project's prefix, which would otherwise be installed into.
-    await promisify(execFile)('npm', [...NPM_ARGUMENTS, '--global=false', '--prefix', folder], { cwd: folder, signal });
+    await npm;
   } catch (error) {
     signal.throwIfAborted();
     if (codeOf(error) === 'ENOENT') {
@@ -69,6 +73,8 @@ async function runNpm(folder: string, signal: AbortSignal): Promise<void> {
     throw new Failure(
       `npm could not install the engine:\n${output.trim().split('\n').slice(-8).join('\n')}\n${advice}`,
     );
+  } finally {
+    signal.removeEventListener('abort', kill);
   }
 }
 
