@@ -37,7 +37,7 @@ async function startHub(served) {
 
 /**
  * A world with its own hub, and with stand-ins for the programs that would change this machine. `programs` adds shell
- * scripts to the front of the PATH, and with `only` they are all of it.
+ * scripts to the front of the PATH, or with `null` leaves the real one. With `only` they are all of it.
  */
 export async function createMachine({ served = [], programs = {}, only = false, config } = {}) {
   const hub = await startHub(served);
@@ -50,7 +50,7 @@ export async function createMachine({ served = [], programs = {}, only = false, 
     ...programs,
   };
   writeFiles(world.base, { calls: '', 'tmp/.keep': '' });
-  for (const [name, body] of Object.entries(all)) {
+  for (const [name, body] of Object.entries(all).filter(([, script]) => script)) {
     writeFiles(bin, { [name]: `#!/bin/sh\nPATH=/usr/bin:/bin BIN=${bin}\necho "${name} $*" >>${calls}\n${body}\n` });
     chmodSync(join(bin, name), 0o755);
   }

@@ -16,6 +16,6 @@ test('the build leaves the binary executable', () => {
 
 test('the build carries the licences of the libraries that it bundles', () => {
   for (const library of ['commander', 'diff', 'yaml'])
-    expect(read('dist/bugbuster.notices.txt')).toContain(read(`node_modules/${library}/LICENSE`).trim());
+    expect(read('dist/main.notices.txt')).toContain(read(`node_modules/${library}/LICENSE`).trim());
   expect(read('dist/engine-host.notices.txt')).toContain('@huggingface/jinja');
 });

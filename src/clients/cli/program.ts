@@ -62,6 +62,14 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     );
   loads(fix, () => import('./commands/fix.ts'), 'fix');
 
+  const demo = program
+    .command('demo')
+    .description('fix a scratch copy of the bundled example, with a local model')
+    .option('--yes', 'install what is missing without asking')
+    .option('--download', 'as --yes, but still ask before a system package')
+    .option('--json', 'print one JSON event a line');
+  loads(demo, () => import('./commands/demo.ts'), 'demo');
+
   const history = () => import('./commands/history.ts');
   loads(program.command('diff').description('show what the last turn changed'), history, 'diff');
   const undo = program.command('undo').description('revert the last turn');
