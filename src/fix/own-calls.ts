@@ -79,3 +79,24 @@ export async function ownRead<T>(context: FixContext, summary: string, read: () 
   if (found.length === 0) throw new Stop('not_fixed', `The project could not be read: ${finished.output}`);
   return found[0] as T;
 }
+
+/** Changes files for a moment, where the gate allows it. */
+export async function ownWrite(
+  context: FixContext,
+  name: string,
+  given: readonly string[],
+  write: (path: string, index: number) => void,
+): Promise<void> {
+  const { access } = context.workspace;
+  await neededCall(context, name, () => {
+    const paths = given.map((path) => access.resolve(path, 'write'));
+    return {
+      summary: paths.map(access.display).join(', '),
+      effects: paths.map((path) => ({ kind: 'write', path })),
+      run() {
+        paths.forEach(write);
+        return { output: 'Added a test that must fail. It is taken out again after one run.' };
+      },
+    };
+  });
+}

@@ -88,6 +88,11 @@ describe('a fix', () => {
     expect(world.exists('log.txt')).toBe(false);
   });
 
+  test('works with a command that runs only some tests', async () => {
+    const run = await (await buggyProject()).fix([MEND], '--test', 'node --test --test-name-pattern=adds');
+    expect(run.result).toMatchObject({ outcome: 'fixed', changed: ['src/math.js'] });
+  });
+
   test('works in the strict profile, with no shell offered', async () => {
     const world = await buggyProject();
     const run = await world.fix([MEND], '--profile', 'strict');

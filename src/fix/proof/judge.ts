@@ -7,6 +7,7 @@ import { announce, type FixContext, listed } from '../context.ts';
 import type { TestResult } from '../runners/runner.ts';
 import { type Suite, withStatus } from '../suite.ts';
 import type { FileChange, Tree } from '../tree.ts';
+import { testsCanFail } from './canary.ts';
 import { type Check, isWorse, runCheck } from './checks.ts';
 import { type Baseline, compare, describeStanding, isGreen, type Standing } from './compare.ts';
 import { changedDependency } from './dependencies.ts';
@@ -115,7 +116,7 @@ export class Judge {
       suite.runner !== undefined &&
       !baseline.failing.some(({ whole }) => whole) &&
       !STOPS_EARLY.test(suite.command.text);
-    const tampering = tamperingIn(changes, everyTestIsKnown);
+    const tampering = tamperingIn(changes, everyTestIsKnown && suite.runner?.canary !== undefined);
     if (tampering) return { kind: 'rejected', reason: tampering };
     const output = await suite.syntaxError(changes.flatMap(({ kind, path }) => (kind === 'removed' ? [] : [path])));
     if (output) return { kind: 'rejected', reason: 'The change has a syntax error.', output };
@@ -129,10 +130,10 @@ export class Judge {
     const ran = new Set(run.results.flatMap(({ id, status }) => (status === 'skipped' ? [] : [id])));
     const leftOut = only ? withStatus(baseline.run, 'passed').filter(({ id }) => !ran.has(id)) : [];
     const standing = compare(baseline, { ...run, results: [...run.results, ...leftOut] });
-    return isGreen(standing) ? this.#verify() : { kind: 'failing', standing };
+    return isGreen(standing) ? this.#verify(changes) : { kind: 'failing', standing };
   }
 
-  async #verify(): Promise<Verdict> {
+  async #verify(changes: FileChange[]): Promise<Verdict> {
     const { context, tree, suite, files, baseline, checks: before } = this.#case;
     announce(context, 'verify', 'Running the original tests in a new sandbox');
     this.checkDependencies();
@@ -153,6 +154,8 @@ export class Judge {
       ({ path, kind, ignored }) => kind !== 'added' && !ignored && !usual.has(path) && files.roleOf(path) !== 'source',
     );
     if (rewritten.length > 0) return rejected(`The test run rewrote ${listed(rewritten.map(({ name }) => name))}.`);
+    if (!(await testsCanFail(this.#case, changes)))
+      return rejected('With the change, a test that must fail does not, so the passes prove nothing.');
 
     const checks: Check[] = [];
     for (const earlier of before) {

@@ -49,7 +49,7 @@ const SIGNS = [
   ),
 ];
 
-/** Where every test is known by name, an early exit shows as tests that did not run. Elsewhere it could pass for success. */
+/** Where every test is known by name and the report can be checked, an early exit shows. Elsewhere it could pass for success. */
 const EARLY_EXIT = sign(
   'can end the test run early',
   /(?:\b[eE]xit|\bquit|\bhalt|SystemExit)\((?!\s*[1-9])|raise SystemExit\s*$|\bexit 0\b|^\s*exit\s*$|\bexitCode\s*=\s*0/,
@@ -69,8 +69,8 @@ function inlineTests(name: string, text: string): string {
 }
 
 /** Why a change to source files could make the tests pass without mending anything, if it could. */
-export function tamperingIn(changes: readonly FileChange[], everyTestIsKnown: boolean): string | undefined {
-  const signs = [...SIGNS, SILENCED, ...(everyTestIsKnown ? [] : [EARLY_EXIT])];
+export function tamperingIn(changes: readonly FileChange[], earlyExitShows: boolean): string | undefined {
+  const signs = [...SIGNS, SILENCED, ...(earlyExitShows ? [] : [EARLY_EXIT])];
   for (const change of changes) {
     const [before, after] = [change.before(), change.after()];
     const says = (what: string): string => `The change to ${change.name} ${what}.`;

@@ -1,5 +1,5 @@
 import { relative } from 'node:path';
-import type { RunOutput, TestResult } from './runner.ts';
+import { type RunOutput, type TestResult, throwsIfAllDo } from './runner.ts';
 
 interface FileReport {
   name: string;
@@ -28,4 +28,9 @@ export function readJestReport({ reports, cwd }: RunOutput): TestResult[] {
     const unexplained = status === 'failed' && !results.some((result) => result.status === 'failed');
     return unexplained ? [...results, { id: file, name: file, file, status: 'failed', message, whole: true }] : results;
   });
+}
+
+export function expectCanary(name: string, file: string): string {
+  const assertions = ['toBe', 'toEqual', 'toStrictEqual'].map((matcher) => `expect(0).${matcher}(1)`);
+  return `;${/(?<![.\w])test[(.]/.test(file) ? 'test' : 'it'}('${name}', () => ${throwsIfAllDo(assertions)});`;
 }

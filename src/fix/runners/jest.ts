@@ -1,4 +1,4 @@
-import { readJestReport } from './jest-report.ts';
+import { expectCanary, readJestReport } from './jest-report.ts';
 import { filesOf, type Runner } from './runner.ts';
 
 export const jest: Runner = {
@@ -16,4 +16,5 @@ export const jest: Runner = {
     env: { CI: 'true' },
   }),
   read: readJestReport,
+  canary: expectCanary,
 };

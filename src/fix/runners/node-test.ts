@@ -1,5 +1,5 @@
 import { relative } from 'node:path';
-import { jsonLines, type Runner, type TestResult } from './runner.ts';
+import { jsonLines, type Runner, type TestResult, throwsIfAllDo } from './runner.ts';
 
 interface Row {
   names: string[];
@@ -48,6 +48,14 @@ export const nodeTest: Runner = {
       // A file that ends before its first test is reported as one test that passed.
       return status === 'failed' ? [{ id: path, name: path, file: path, status, message, whole: true }] : [];
     }),
+  canary(name, file) {
+    const load = /^import\b/m.test(file)
+      ? `import ${name}t from 'node:test'; import ${name}a from 'node:assert';`
+      : `const ${name}t = require('node:test'), ${name}a = require('node:assert');`;
+    const calls = ['equal', 'strictEqual', 'deepEqual', 'deepStrictEqual', 'ok'].map((method) => `${method}(0, 1)`);
+    const assertions = calls.flatMap((call) => [`${name}a.${call}`, `${name}a.strict.${call}`]);
+    return `;${load} ${name}t('${name}', () => ${throwsIfAllDo(assertions)});`;
+  },
   syntaxCheck: (file, { text }) =>
     /\.[cm]?js$/.test(file) && !/tsx|--import|--loader|--require/.test(text) ? ['node', '--check', file] : undefined,
 };

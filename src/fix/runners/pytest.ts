@@ -1,5 +1,5 @@
 import { readJunit } from './junit.ts';
-import { pythonEnvironment, pythonSyntaxCheck } from './python.ts';
+import { pythonCanary, pythonEnvironment, pythonSyntaxCheck } from './python.ts';
 import { filesOf, type Runner, type TestResult } from './runner.ts';
 
 export const pytest: Runner = {
@@ -23,5 +23,6 @@ export const pytest: Runner = {
         return [{ ...rest, id: `${className}::${name}`, name }];
       return [{ ...rest, id: `${className}::${name}`, name, file, line: line === undefined ? undefined : line + 1 }];
     }),
+  canary: pythonCanary,
   syntaxCheck: pythonSyntaxCheck,
 };

@@ -13,3 +13,16 @@ export function pythonSyntaxCheck(file: string, { last }: TestCommand): string[]
 export function pythonEnvironment({ reports, distrustCaches }: RunRequest): Record<string, string> {
   return distrustCaches ? { PYTHONPYCACHEPREFIX: `${reports}/bytecode` } : {};
 }
+
+/** pytest runs unittest's classes too. */
+export function pythonCanary(name: string): string {
+  return `
+import unittest as ${name}u
+class Class${name}(${name}u.TestCase):
+    def ${name}(self):
+        for check in (self.assertEqual, self.assertIs, self.assertTrue):
+            try: check(0, 1)
+            except AssertionError: continue
+            return
+        raise AssertionError`;
+}

@@ -41,6 +41,8 @@ export interface Runner {
   reportsBelow?: string;
   /** May throw where a report is damaged. */
   read(run: RunOutput): TestResult[];
+  /** Code for the end of a test file: a test that fails unless one of the framework's assertions has been disarmed. */
+  canary?(name: string, file: string): string;
   /** A command that fails where a file does not parse. Compiled languages need none: their test run starts with one. */
   syntaxCheck?(file: string, command: TestCommand): string[] | undefined;
 }
@@ -59,4 +61,9 @@ export function jsonLines<T>(text: string): T[] {
 /** The files to name, so that only they run. */
 export function filesOf(only: RunRequest['only']): string[] {
   return [...new Set(only?.flatMap(({ file }) => file ?? []))];
+}
+
+/** The body of a JavaScript canary. It throws only if each of the false `assertions` does. */
+export function throwsIfAllDo(assertions: readonly string[]): string {
+  return `{ ${assertions.map((assertion) => `try { ${assertion}; return; } catch {}`).join(' ')} throw new Error(); }`;
 }

@@ -1,4 +1,4 @@
-import { pythonEnvironment, pythonSyntaxCheck } from './python.ts';
+import { pythonCanary, pythonEnvironment, pythonSyntaxCheck } from './python.ts';
 import { jsonLines, type Runner, type TestResult } from './runner.ts';
 
 const STARTS = /\s-m\s+unittest(?=\s|$)/;
@@ -46,5 +46,6 @@ export const unittest: Runner = {
     env: { ...pythonEnvironment(request), BUGBUSTER_REPORT: `${request.reports}/unittest.jsonl` },
   }),
   read: ({ reports }) => jsonLines<TestResult>(reports.join('\n')),
+  canary: pythonCanary,
   syntaxCheck: pythonSyntaxCheck,
 };

@@ -1,4 +1,4 @@
-import { readJestReport } from './jest-report.ts';
+import { expectCanary, readJestReport } from './jest-report.ts';
 import { filesOf, type Runner } from './runner.ts';
 
 export const vitest: Runner = {
@@ -15,4 +15,5 @@ export const vitest: Runner = {
     env: { CI: 'true' },
   }),
   read: readJestReport,
+  canary: expectCanary,
 };
