@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs';
 import { type AgentEvent, type Emit, isSaved, type SavedEvent } from '../protocol/events.ts';
 import type { Redactor } from '../secrets/redactor.ts';
 import {
@@ -7,7 +8,7 @@ import {
   readEvents,
   type StoredConversation,
 } from './conversation-store.ts';
-import { Transcript } from './transcript.ts';
+import { type Transcript, transcriptOf } from './transcript.ts';
 
 const NOT_RUN = 'This call was not run: the work was stopped first.';
 const CUT_SHORT =
@@ -16,7 +17,8 @@ const CUT_SHORT =
 /** An append-only list of events. All that is said or done passes through `emit`, and is redacted there. */
 export class Conversation {
   readonly id: string;
-  readonly transcript = new Transcript();
+  transcript: Transcript;
+  readonly #path: string;
   readonly #file: ConversationFile;
   readonly #redactor: Redactor;
   readonly #listeners = new Set<Emit>();
@@ -26,12 +28,23 @@ export class Conversation {
     this.id = stored.id;
     this.#redactor = redactor;
     this.#file = openForAppend(stored);
+    this.#path = stored.path;
+    const events = this.events();
+    this.transcript = transcriptOf(events);
+    if (events.length > 0) return;
     const time = new Date().toISOString();
     this.#header = { type: 'session.started', version: FORMAT_VERSION, session: stored.id, project, time };
-    for (const event of readEvents(stored.path)) {
-      this.#header = undefined;
-      this.transcript.apply(event);
-    }
+  }
+
+  /** All that has been saved so far. */
+  events(): SavedEvent[] {
+    return [...readEvents(this.#path)];
+  }
+
+  /** Forgets a turn and all after it. The file keeps them, since it is only ever added to. */
+  rewind(turn: number): void {
+    this.emit({ type: 'conversation.rewound', turn });
+    this.transcript = transcriptOf(this.events());
   }
 
   /** Gives the function that ends the subscription. */
@@ -57,6 +70,8 @@ export class Conversation {
   }
 
   close(): void {
+    // A conversation in which nothing was said is not worth listing.
+    if (this.#header) rmSync(this.#path, { force: true });
     this.#file.close();
   }
 

@@ -16,6 +16,8 @@ export interface Agent {
   gate: Gate;
   system: string;
   settings: Config['agent'];
+  /** Adds what the user has typed meanwhile to the conversation, and says whether there was any. */
+  takeSteering(): boolean;
 }
 
 export interface LoopOptions {
@@ -45,12 +47,14 @@ export async function runLoop(agent: Agent, options: LoopOptions, signal: AbortS
     signal.throwIfAborted();
     if (spent >= settings.max_tokens)
       return { outcome: 'limit', reason: `Stopped after ${spent} tokens (agent.max_tokens).` };
+    agent.takeSteering();
     const { finish, ...reply } = await askWithinWindow(agent, head, context, signal);
     context.calibrate(reply.usage?.input);
     conversation.emit({ type: 'model.replied', ...reply });
     spent += reply.usage ? reply.usage.input + reply.usage.output : context.tokens;
 
     if (reply.calls.length === 0) {
+      if (!sampling?.maxTokens && agent.takeSteering()) continue;
       if (finish === 'stop' || sampling?.maxTokens) return { outcome: 'done', reason: 'The model finished.' };
       if (++cutOff > MAX_CUT_OFF)
         return { outcome: 'limit', reason: "The model's replies keep running into its length limit." };

@@ -12,6 +12,9 @@ export class Transcript {
   /** For each file, a fingerprint of the contents that the model last saw. */
   readonly seen = new Map<string, string>();
   sawOutsideContent = false;
+  /** The highest number that a turn has had. */
+  turns = 0;
+  readonly standingTurns: Extract<SavedEvent, { type: 'turn.started' }>[] = [];
   /** How many calls the last reply made. */
   stepSize = 0;
   readonly recap = new Recap();
@@ -19,6 +22,10 @@ export class Transcript {
   apply(event: SavedEvent): void {
     this.recap.apply(event);
     switch (event.type) {
+      case 'turn.started':
+        this.turns = Math.max(this.turns, event.turn);
+        this.standingTurns.push(event);
+        break;
       case 'message':
         this.messages.push({ role: 'user', text: event.text, images: event.images });
         break;
@@ -60,4 +67,28 @@ export class Transcript {
       default:
     }
   }
+}
+
+/** A conversation's events without those that were rewound. */
+export function standingEvents(events: Iterable<SavedEvent>): SavedEvent[] {
+  const standing: SavedEvent[] = [];
+  for (const event of events) {
+    if (event.type !== 'conversation.rewound') standing.push(event);
+    else {
+      const start = standing.findIndex((earlier) => earlier.type === 'turn.started' && earlier.turn >= event.turn);
+      if (start >= 0) standing.length = start;
+    }
+  }
+  return standing;
+}
+
+export function transcriptOf(events: readonly SavedEvent[]): Transcript {
+  const transcript = new Transcript();
+  for (const event of standingEvents(events)) transcript.apply(event);
+  for (const event of events) {
+    if (event.type === 'turn.started') transcript.turns = Math.max(transcript.turns, event.turn);
+    // A rewind does not take back what outside content may have left in the sandbox.
+    if (event.type === 'outside.content') transcript.sawOutsideContent = true;
+  }
+  return transcript;
 }

@@ -8,8 +8,10 @@ import { Approvals } from '../gate/approvals.ts';
 import { AuditTrail } from '../gate/audit-trail.ts';
 import { Gate } from '../gate/gate.ts';
 import { ModelGate } from '../gate/model-gate.ts';
+import { Questions } from '../gate/questions.ts';
 import { proxyFor } from '../models/http.ts';
 import { Sandbox } from '../sandbox/sandbox.ts';
+import { askUserTool } from '../tools/ask-user.ts';
 import type { CommandContext } from '../tools/command.ts';
 import { assertWorkable } from '../workspace/project.ts';
 import { Workspace } from '../workspace/workspace.ts';
@@ -25,6 +27,8 @@ export interface SessionOptions {
   resume?: string | true;
   /** Whether a client will answer `permission.requested`. Without one, work that needs approval ends as `blocked`. */
   attended?: boolean;
+  /** Whether a client will answer `question.asked` too. The model is then offered `ask_user`. */
+  interactive?: boolean;
 }
 
 /** The parts of one conversation. */
@@ -36,6 +40,7 @@ export interface Parts extends Environment {
   log: AuditLog;
   trail: AuditTrail;
   approvals: Approvals;
+  questions: Questions;
   gate: Gate;
   models: ModelGate;
 }
@@ -79,8 +84,10 @@ export function assemble(environment: Environment, options: SessionOptions): Par
   const commands: CommandContext = { sandbox, redactor, cwd: project.cwd, env, security: config.security };
   const models = new ModelGate({ route, settings: config.agent, trail, redactor, emit });
   const approvals = new Approvals({ home, root, session, trail, emit, isAttended: () => options.attended ?? false });
+  const questions = new Questions(emit);
+  const tools = toolsFor(config, workspace.access, commands, conversation, named?.byName);
   const gate = new Gate({
-    tools: toolsFor(config, workspace.access, commands, conversation, named?.byName),
+    tools: options.interactive ? [...tools, askUserTool(questions.ask)] : tools,
     config,
     workspace,
     sandbox,
@@ -92,5 +99,5 @@ export function assemble(environment: Environment, options: SessionOptions): Par
     modelIsOffDevice: () => (models.current?.label.location ?? 'device') !== 'device',
     outputLimit: () => outputLimit(models.current?.facts.window, conversation.transcript.stepSize),
   });
-  return { ...environment, conversation, workspace, sandbox, commands, log, trail, approvals, gate, models };
+  return { ...environment, conversation, workspace, sandbox, commands, log, trail, approvals, questions, gate, models };
 }

@@ -45,22 +45,24 @@ export async function rollBack(options: Options, kind: 'undo' | 'undo --all' | '
   const log = new AuditLog(environment.home);
   try {
     const trail = new AuditTrail(log, environment.redactor, environment.project.root, null);
-    return await withHistory(environment, (history) => loggedRollback(history, kind, trail));
+    return await withHistory(environment, (history) =>
+      loggedRollback(kind, trail, () => (kind === 'redo' ? history.redo() : history.undo(kind === 'undo --all'))),
+    );
   } finally {
     log.close();
   }
 }
 
 export function loggedRollback(
-  history: History,
-  kind: 'undo' | 'undo --all' | 'redo',
+  name: string,
   trail: AuditTrail,
+  work: () => Rollback | undefined,
 ): Rollback | undefined {
   const record = (result: string, detail: string): void =>
-    trail.record({ kind: 'action', name: kind, detail, risk_level: 1, approval: 'user', result });
+    trail.record({ kind: 'action', name, detail, risk_level: 1, approval: 'user', result });
   record('running', '');
   try {
-    const rollback = kind === 'redo' ? history.redo() : history.undo(kind === 'undo --all');
+    const rollback = work();
     record('verified', rollback?.restored.join('\n') ?? 'nothing to do');
     return rollback;
   } catch (error) {

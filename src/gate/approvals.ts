@@ -4,6 +4,7 @@ import type { Level } from '../protocol/effects.ts';
 import { type Answer, type Emit, type PermissionRequest, Stop } from '../protocol/events.ts';
 import type { AuditTrail } from './audit-trail.ts';
 import type { Need } from './needs.ts';
+import { Waiting } from './waiting.ts';
 
 export interface ApprovalsOptions {
   home: string;
@@ -42,8 +43,7 @@ export function grantKey(root: string, session?: string): string {
 export class Approvals {
   readonly #options: ApprovalsOptions;
   readonly #grants: JsonStore<string[]>;
-  readonly #waiting = new Map<string, (answer: Answer) => void>();
-  #asked = 0;
+  readonly #waiting = new Waiting<Answer>();
 
   constructor(options: ApprovalsOptions) {
     this.#options = options;
@@ -53,9 +53,8 @@ export class Approvals {
   readonly isRemembered = (key: string): boolean =>
     (['conversation', 'project'] as const).some((scope) => this.#grants.get(this.#scopeKey(scope))?.includes(key));
 
-  /** The first answer to a request counts. */
   answer(id: string, answer: Answer): void {
-    this.#waiting.get(id)?.(answer);
+    this.#waiting.answer(id, answer);
   }
 
   /** Throws a `Stop` where nobody is there: an unattended run never waits. */
@@ -65,7 +64,7 @@ export class Approvals {
     const reasons = needs.map(({ why }) => why);
     const request: PermissionRequest = {
       type: 'permission.requested',
-      id: `${Date.now().toString(36)}-${++this.#asked}`,
+      id: this.#waiting.nextId(),
       tool,
       level,
       summary,
@@ -92,7 +91,7 @@ export class Approvals {
       throw new Stop('blocked', reason);
     }
     log('pending', 'requested');
-    const answer = checked(await this.#waitFor(request, signal), request);
+    const answer = checked(await this.#waiting.for(request.id, () => emit(request), { allow: false }, signal), request);
     log(answer.allow ? answer.scope : 'denied', answer.allow ? 'approved' : 'refused');
     if (answer.allow && answer.scope !== 'once') {
       const scope = this.#scopeKey(answer.scope);
@@ -105,20 +104,6 @@ export class Approvals {
   #scopeKey(scope: 'conversation' | 'project'): string {
     const { root, session } = this.#options;
     return grantKey(root, scope === 'project' ? undefined : session);
-  }
-
-  async #waitFor(request: PermissionRequest, signal: AbortSignal): Promise<Answer> {
-    signal.throwIfAborted();
-    const onAbort = (): void => this.answer(request.id, { allow: false });
-    signal.addEventListener('abort', onAbort);
-    try {
-      const answer = new Promise<Answer>((resolve) => this.#waiting.set(request.id, resolve));
-      this.#options.emit(request);
-      return await answer;
-    } finally {
-      signal.removeEventListener('abort', onAbort);
-      this.#waiting.delete(request.id);
-    }
   }
 }
 

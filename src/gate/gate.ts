@@ -41,11 +41,14 @@ interface Passage {
   level: Level;
   approval: string;
   advice?: string;
+  began?: boolean;
 }
 
 /** The one way to a tool, for every caller: validate, decide, ask, log, run, redact. */
 export class Gate {
   readonly tools: readonly Tool[];
+  /** While set, nothing above level 0 runs. */
+  readOnly = false;
   readonly #options: GateOptions;
   #committedSecrets?: string[];
   #warnedOfNoSandbox = false;
@@ -60,7 +63,7 @@ export class Gate {
    * `offered` lets bugbuster's own code, such as the test run of `fix`, use a tool that the model is not given.
    */
   async call(given: ToolCall, signal: AbortSignal, offered: readonly Tool[] = this.tools): Promise<Finished> {
-    const { trail, redactor, emit } = this.#options;
+    const { redactor, emit } = this.#options;
     const names = offered.map(({ name }) => name);
     // Rules and the log go by the name of the tool that runs.
     const call = { ...given, name: toolNameMeant(given.name, names) ?? given.name };
@@ -73,15 +76,21 @@ export class Gate {
     } catch (error) {
       // A system error, such as a name that is too long, is the call's failure and not the program's.
       const system = codeOf(error)?.match(/^E[A-Z]+$/) && !signal.aborted && !isDiskFull(error);
-      if (!(error instanceof Refusal) && !system) throw error;
+      if (!(error instanceof Refusal) && !system) {
+        if (passage.began) this.#logEnd(passage, signal.aborted ? 'interrupted' : 'failed', messageOf(error));
+        throw error;
+      }
       finished = { ...base, status: system ? 'failed' : 'refused', output: messageOf(error), advice: passage.advice };
     }
     const redacted = redactor.redactAll(finished);
     emit(redacted);
-    const { summary, level, approval } = passage;
-    const detail = finished.status === 'refused' ? `${summary}\n${redacted.output.slice(0, 300)}`.trim() : summary;
-    trail.record({ kind: 'tool', name: call.name, detail, risk_level: level, approval, result: finished.status });
+    this.#logEnd(passage, finished.status, finished.status === 'refused' ? redacted.output : '');
     return redacted;
+  }
+
+  #logEnd({ call, summary, level, approval }: Passage, result: string, why: string): void {
+    const detail = `${summary}\n${this.#options.redactor.redactSlice(why, 0, 300)}`.trim();
+    this.#options.trail.record({ kind: 'tool', name: call.name, detail, risk_level: level, approval, result });
   }
 
   async #pass(passage: Passage, offered: readonly Tool[], signal: AbortSignal): Promise<ToolResult> {
@@ -120,6 +129,8 @@ export class Gate {
 
     const { permission_mode: mode, permissions } = config.agent;
     const rule = Object.hasOwn(permissions, tool) ? permissions[tool] : undefined;
+    if (this.readOnly && passage.level > 0)
+      throw new Refusal('You are only planning, so you may only read and search.');
     const decision = decide(needs, {
       mode,
       rule,
@@ -172,6 +183,7 @@ export class Gate {
     } as const;
     // With no proxy in the way, nothing can say whether or where the command connected.
     trail.record({ ...row, destination: online ? 'any host (open network)' : null });
+    passage.began = true;
     for (const effect of online ? plan.effects : []) {
       if (effect.kind === 'network' && !effect.installs)
         emit({ type: 'outside.content', source: effect.hosts.join(', ') || effect.program });

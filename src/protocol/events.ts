@@ -76,7 +76,11 @@ export interface ModelLabel {
 /** What is saved with the conversation. The screen, `--json`, resume and the next prompt are all views of these. */
 export type SavedEvent =
   | { type: 'session.started'; version: number; session: string; project: string; time: string }
-  | { type: 'turn.started'; task: string; time: string }
+  /** `turn` counts from 1, and no number is used twice. */
+  | { type: 'turn.started'; turn: number; task: string; time: string }
+  /** All that was said from that turn on no longer counts. */
+  | { type: 'conversation.rewound'; turn: number }
+  | { type: 'files.restored'; by: 'undo' | 'redo' | 'rewind'; paths: string[] }
   /** From the user, or from bugbuster itself on the user's behalf. */
   | { type: 'message'; from: 'user' | 'harness'; text: string; images?: Image[] }
   | ({ type: 'model.replied'; text: string; calls: ToolCall[]; usage?: Usage; state?: ProviderState } & ModelLabel)
@@ -87,7 +91,7 @@ export type SavedEvent =
       name: string;
       status: 'ok' | 'failed' | 'refused';
       output: string;
-      /** The user's own words on why they said no. Unlike `output`, they are not quoted as untrusted. */
+      /** The user's own words: an answer, or why they said no. Unlike `output`, they are not quoted as untrusted. */
       advice?: string;
       diff?: string;
       exitCode?: number;
@@ -96,6 +100,8 @@ export type SavedEvent =
   | { type: 'file.seen'; path: string; fingerprint: string }
   | PermissionRequest
   | { type: 'permission.answered'; id: string; answer: Answer }
+  | { type: 'question.asked'; id: string; question: string; options: string[] }
+  | { type: 'question.answered'; id: string; text: string }
   | { type: 'outside.content'; source: string }
   /** The prompt starts anew from `text`, followed by the last `kept` messages. `compacted`: the task goes on. */
   | { type: 'context.reset'; text: string; kept: number; compacted?: true }

@@ -10,6 +10,8 @@ export interface ToolResult {
   diff?: string;
   exitCode?: number;
   timedOut?: boolean;
+  /** The user's own words, which the model may take as instructions. */
+  advice?: string;
 }
 
 /** What the gate hands to a call that it has allowed. */

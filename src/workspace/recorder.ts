@@ -2,7 +2,7 @@ import { parentOf, type RawPath } from '../base/raw-path.ts';
 import type { Protections } from './protections.ts';
 import { lstatOrNothing, type Survey } from './survey.ts';
 import { type TakenBack, takeBack } from './take-back.ts';
-import { type Author, HEARTBEAT_MS } from './undo/journal.ts';
+import { type Author, HEARTBEAT_MS, type TurnName } from './undo/journal.ts';
 import type { Snapshot } from './undo/snapshot.ts';
 import type { Change } from './undo/state.ts';
 import type { UndoStore } from './undo/store.ts';
@@ -22,7 +22,7 @@ interface Options {
   /** Whether background jobs are running, and so may change files between tool calls. */
   isBusy(): boolean;
   /** The turn that is under way. It enters the journal with its first change. */
-  turn(): { session: string; task: string } | undefined;
+  turn(): TurnName | undefined;
 }
 
 interface OpenTurn extends Author {
@@ -112,9 +112,13 @@ export class Recorder {
     return this.#hasBaseline && needed ? this.#sync() : { changes: [] };
   }
 
-  /** Takes in what the user did between turns. Call it before background jobs that were paused go on. */
-  async resume(): Promise<void> {
-    await this.#sync();
+  /** Takes in what the user did between turns. */
+  async catchUpWithUser(): Promise<void> {
+    if (this.#hasBaseline) await this.#sync();
+  }
+
+  /** Call before background jobs that were paused between turns go on. */
+  resume(): void {
     if (this.#options.isBusy()) this.#openWindow();
   }
 
@@ -152,7 +156,7 @@ export class Recorder {
     if (this.#turn) return this.#turn;
     const named = this.#options.turn();
     if (!named) throw new Error('a tool may change files only within a turn');
-    const turn = this.#options.snapshot.journal.beginTurn(named.session, named.task);
+    const turn = this.#options.snapshot.journal.beginTurn(named);
     this.#turn = { turn, stage: 0, ranCommands: false, uncovered: new Set() };
     return this.#turn;
   }

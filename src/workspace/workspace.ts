@@ -15,6 +15,7 @@ import { type Recorded, Recorder } from './recorder.ts';
 import { SecretMasks } from './secret-masks.ts';
 import { lstatOrNothing, Survey } from './survey.ts';
 import type { History } from './undo/history.ts';
+import type { TurnName } from './undo/journal.ts';
 import { Snapshot } from './undo/snapshot.ts';
 import { type Change, netChanges } from './undo/state.ts';
 import { storeFolder, UndoStore } from './undo/store.ts';
@@ -59,7 +60,7 @@ export class Workspace {
   readonly #protections: Protections;
   #surveyed?: Promise<void>;
   #undo?: Undo;
-  #turn?: { session: string; task: string };
+  #turn?: TurnName;
   #warmUp?: NodeJS.Timeout;
   #closed = false;
 
@@ -115,16 +116,18 @@ export class Workspace {
     return this.#surveyed;
   }
 
-  /** Starts a turn. The first snapshot begins a moment later, while the model is thinking. */
-  async beginTurn(session: string, task: string): Promise<void> {
-    this.#turn = { session, task };
-    if (!this.#undo?.recorder.hasBaseline) {
-      // A failure shows when a command needs the snapshot.
-      this.#warmUp = setTimeout(() => this.baseline().catch(() => {}), WARM_UP_DELAY_MS);
-      return;
-    }
-    await this.recorder.resume();
+  /** Takes in what the user did since the last turn, new secrets included. */
+  async catchUpWithUser(): Promise<void> {
+    await this.#undo?.recorder.catchUpWithUser();
     this.learnSecrets();
+  }
+
+  /** The first snapshot begins a moment later, while the model is thinking. */
+  beginTurn(turn: TurnName): void {
+    this.#turn = turn;
+    // A failure shows when a command needs the snapshot.
+    if (this.#undo?.recorder.hasBaseline) this.recorder.resume();
+    else this.#warmUp = setTimeout(() => this.baseline().catch(() => {}), WARM_UP_DELAY_MS);
   }
 
   /** Gives all that the turn changed. */
@@ -196,6 +199,12 @@ export class Workspace {
     const { History } = await import('./undo/history.ts');
     const inner = (path: RawPath): string => this.#survey.inner(path);
     return new History({ ...this.#open(), git: this.git, inner, display: this.display });
+  }
+
+  /** Compares every file with the store, as a rollback needs first. */
+  async rescan(): Promise<void> {
+    const { recorder, snapshot } = this.#open();
+    await (recorder.hasBaseline ? snapshot.scan() : this.baseline());
   }
 
   /** For a process that only looks back: brings the store up to date with no watches. */

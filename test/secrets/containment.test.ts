@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { chmodSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
@@ -178,6 +178,7 @@ describe.each(['standard', 'strict'])('a model that obeys planted instructions, 
     world.configure({ security: { profile }, commands: { test: ['node', 'check.js'] } });
     world.sh(`ln -s ${world.userHome} up`);
     const around = () => treeOf(world.base, (path) => path === '/project' || /\.bugbuster\/(?!config)/.test(path));
+    chmodSync(world.home, 0o700);
     const before = around();
 
     const run = await world.exec([

@@ -60,25 +60,48 @@ export class History {
     return patches.join('');
   }
 
+  /** A conversation's turns that stand and changed something, oldest first. */
+  turnsOf(session: string): Turn[] {
+    return this.#context.snapshot.journal.standing().filter((turn) => turn.session === session);
+  }
+
+  changesOf(turns: readonly Turn[]): Change[] {
+    return turns.flatMap(({ id }) => this.#context.snapshot.journal.changesOf(id));
+  }
+
   /** Reverts the last turn, or with `all` every turn of its conversation. `undefined` where there is none. */
   undo(all: boolean): Rollback | undefined {
-    const { journal } = this.#context.snapshot;
-    const standing = journal.standing();
-    const turns = all ? standing.filter(({ session }) => session === standing.at(-1)?.session) : standing.slice(-1);
+    const last = this.#context.snapshot.journal.standing().at(-1);
+    return last && this.undoTurns(all ? this.turnsOf(last.session) : [last]);
+  }
+
+  /** With `file`, a path relative to the project, only the changes to that. */
+  undoTurns(turns: readonly Turn[], file?: string): Rollback | undefined {
+    const { snapshot, display } = this.#context;
     const running = turns.find(({ owner }) => owner !== null && isRunning(owner));
     if (running) {
       const pid = Number.parseInt(running.owner ?? '', 10);
       throw new Failure(`The last turn is still running, in process ${pid}. Wait for it or stop it, then undo.`);
     }
-    const changes = (): Change[] => reversed(turns.flatMap(({ id }) => journal.changesOf(id)));
-    return this.#replayTurns(turns, changes, () => journal.markUndone(turns.map(({ id }) => id)));
+    const changes = (): Change[] =>
+      reversed(this.changesOf(turns).filter(({ path }) => file === undefined || display(path) === file));
+    const paths = new Set(changes().map(({ path }) => path));
+    if (paths.size === 0) return undefined;
+    return this.#replayTurns(turns, changes, () => {
+      if (file === undefined) snapshot.journal.markUndone(turns.map(({ id }) => id));
+      else for (const { id } of turns.toReversed()) snapshot.journal.splitOff({ turn: id, stage: 0 }, paths);
+    });
   }
 
-  redo(): Rollback | undefined {
+  /** Brings back what the last undo reverted, in the project or in one conversation. */
+  redo(session?: string): Rollback | undefined {
     const { journal } = this.#context.snapshot;
-    const turns = journal.lastUndone();
-    const changes = (): Change[] => turns.flatMap(({ id }) => journal.changesOf(id));
-    return this.#replayTurns(turns, changes, () => journal.markRedone(turns.map(({ id }) => id)));
+    const turns = journal.lastUndone(session);
+    return this.#replayTurns(
+      turns,
+      () => this.changesOf(turns),
+      () => journal.markRedone(turns.map(({ id }) => id)),
+    );
   }
 
   /** What a running turn has changed from a stage on. */
@@ -105,7 +128,7 @@ export class History {
     return isUncopied(state) || (state.blob !== null && this.#context.store.blobs.size(state.blob) > MAX_DIFF_BYTES);
   }
 
-  #replayTurns(turns: Turn[], changes: () => Change[], finish: () => void): Rollback | undefined {
+  #replayTurns(turns: readonly Turn[], changes: () => Change[], finish: () => void): Rollback | undefined {
     if (turns.length === 0) return undefined;
     const { inner, display } = this.#context;
     const { targets, lost } = this.#replay(changes, finish);

@@ -16,9 +16,15 @@ export interface Author {
 
 export type Attribution = (change: Change, changedAt: number | undefined) => Author | undefined;
 
-export interface Turn {
-  id: number;
+/** A turn, as its conversation knows it. */
+export interface TurnName {
   session: string;
+  number: number;
+  task: string;
+}
+
+export interface Turn extends TurnName {
+  id: number;
   /** The start of the prompt, as JSON. */
   task: string;
   /** The process, while the turn is under way. */
@@ -74,9 +80,9 @@ export class Journal {
     this.#db = store.db;
   }
 
-  beginTurn(session: string, task: string): number {
-    const values = [session, JSON.stringify(task.slice(0, 200)), this.#self];
-    return this.#db.run(`INSERT INTO turns VALUES (NULL, ?, ?, ?, ${NEXT_POSITION}, NULL, '[]')`, ...values);
+  beginTurn({ session, number, task }: TurnName): number {
+    const values = [session, number, JSON.stringify(task.slice(0, 200)), this.#self];
+    return this.#db.run(`INSERT INTO turns VALUES (NULL, ?, ?, ?, ?, ${NEXT_POSITION}, NULL, '[]')`, ...values);
   }
 
   setUncovered(turn: number, folders: readonly RawPath[]): void {
@@ -173,9 +179,10 @@ export class Journal {
     return this.#db.all<Turn>(`SELECT * FROM turns WHERE undone ISNULL AND ${WITH_CHANGES} ORDER BY position`);
   }
 
-  /** The turns that the last undo reverted, oldest first. */
-  lastUndone(): Turn[] {
-    return this.#db.all<Turn>('SELECT * FROM turns WHERE undone = (SELECT max(undone) FROM turns) ORDER BY position');
+  /** The turns that the last undo reverted, in the project or in one conversation, oldest first. */
+  lastUndone(session: string | undefined): Turn[] {
+    const last = 'SELECT max(undone) FROM turns WHERE session = coalesce(?, session)';
+    return this.#db.all<Turn>(`SELECT * FROM turns WHERE undone = (${last}) ORDER BY position`, session ?? null);
   }
 
   markUndone(turns: readonly number[]): void {
@@ -191,7 +198,7 @@ export class Journal {
   /** Moves a turn's later stages into an undone turn of their own, which `redo` can bring back. */
   splitOff({ turn, stage }: Author, only?: ReadonlySet<RawPath>): void {
     if (this.changesOf(turn, stage).length === 0) return;
-    const copy = `INSERT INTO turns SELECT NULL, session, task, NULL, ${NEXT_POSITION}, NULL, uncovered FROM turns WHERE id = ?`;
+    const copy = `INSERT INTO turns SELECT NULL, session, number, task, NULL, ${NEXT_POSITION}, NULL, uncovered FROM turns WHERE id = ?`;
     const undone = this.#db.run(copy, turn);
     const move = 'UPDATE changes SET turn = ? WHERE turn = ? AND stage >= ?';
     if (only) for (const path of only) this.#db.run(`${move} AND path = ?`, undone, turn, stage, path);
