@@ -93,6 +93,7 @@ it.each([
   ['anthropic', sse({ type: 'error', error: { type: 'overloaded_error', message: 'Overloaded' } }), 'transient'],
   ['openai', sse({ type: 'response.failed', response: { error: { code: 'context_length_exceeded' } } }), 'overflow'],
   ['openai', sse({ type: 'error', code: 'insufficient_quota', message: 'No more' }), 'fatal'],
+  ['anthropic', sse({ type: 'content_block_start' }), 'fatal'],
   ['ollama', '{"message":{"content":"a"}}\n{"error":"the runner stopped"}\n', 'transient'],
   ['openai_compat', 'error: {"code":400,"message":"the request exceeds the available context size"}\n\n', 'overflow'],
   ['openai_compat', `data: {"choices":[{"del\n\n${sse('[DONE]')}`, 'transient'],

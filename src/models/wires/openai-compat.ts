@@ -1,3 +1,4 @@
+import type { ChatCompletionMessageParam } from 'openai/resources/chat/completions';
 import type { ProviderEntry } from '../../config/schema.ts';
 import type { Message } from '../../protocol/messages.ts';
 import { CallDeltas } from './call-deltas.ts';
@@ -32,10 +33,13 @@ interface Chunk {
 const MAX_STOPS = 4;
 const LLAMA_SERVER_BUILD = /^b\d+-/;
 
-function encode(message: Message, origin: string): object {
+function encode(message: Message, origin: string): ChatCompletionMessageParam {
   if (message.role === 'tool') return { role: 'tool', tool_call_id: message.callId, content: message.text };
   if (message.role === 'user') {
-    const images = (message.images ?? []).map((image) => ({ type: 'image_url', image_url: { url: dataUrl(image) } }));
+    const images = (message.images ?? []).map((image) => ({
+      type: 'image_url' as const,
+      image_url: { url: dataUrl(image) },
+    }));
     return {
       role: 'user',
       content: images.length > 0 ? [{ type: 'text', text: message.text }, ...images] : message.text,
@@ -44,7 +48,7 @@ function encode(message: Message, origin: string): object {
   const extras = message.state?.origin === origin ? message.state.items : [];
   const calls = message.calls.map((call, index) => ({
     id: call.id,
-    type: 'function',
+    type: 'function' as const,
     function: { name: call.name, arguments: soundArguments(call) },
     extra_content: extras[index] ?? undefined,
   }));

@@ -28,8 +28,13 @@ export function serverWire(format: Format, entry: ProviderEntry): Wire {
   let inText: ((request: ModelRequest) => ModelRequest) | undefined;
   const refused = new Set<string>();
 
+  /** Answers are read by their documented shape, so one of another shape shows as a `TypeError`. */
+  function explain(error: unknown): never {
+    throw error instanceof TypeError ? format.server.notAnApi(error.message) : error;
+  }
+
   async function learn(signal: AbortSignal, thorough: boolean): Promise<ServerFacts> {
-    if (thorough || !format.assumed) described ??= await format.describe(signal);
+    if (thorough || !format.assumed) described ??= await format.describe(signal).catch(explain);
     return { ...format.assumed, ...described, ...known };
   }
 
@@ -75,7 +80,9 @@ export function serverWire(format: Format, entry: ProviderEntry): Wire {
         const finder = new CallFinder(given, facts.takesTools === false, onDelta);
         const reply = new ReplyBuilder(format.server, request, finder, onDelta);
         try {
-          await format.exchange({ request, facts, refused, reply, signal, learn: () => learn(signal, true) });
+          await format
+            .exchange({ request, facts, refused, reply, signal, learn: () => learn(signal, true) })
+            .catch(explain);
           return reply.end();
         } catch (error) {
           if (!(error instanceof Rejection) || reply.begun || !adapt(error, request)) throw error;

@@ -8,6 +8,8 @@ import { parseObject } from './json.ts';
 
 /** The most characters in one event, one reply or one description of a server. */
 export const MAX_CHARACTERS = 32 * 1024 * 1024;
+/** Every token comes wrapped in an event, so a stream is many times its reply. */
+const MAX_STREAM_CHARACTERS = 8 * MAX_CHARACTERS;
 const MAX_ERROR_CHARACTERS = 64 * 1024;
 const MAX_REDIRECTS = 3;
 const PROBE_MS = 5000;
@@ -55,7 +57,7 @@ export class Server {
     try {
       return JSON.parse(text) ?? {};
     } catch {
-      throw this.#notAnApi();
+      throw this.notAnApi('it sent no JSON');
     }
   }
 
@@ -82,11 +84,13 @@ export class Server {
   async *events<T>(path: string, body: Buffer, onBytes: () => void, signal: AbortSignal): AsyncGenerator<T> {
     const response = await this.#open(path, body, signal);
     const reader = new EventReader();
+    let received = 0;
     try {
       for await (const piece of response.setEncoding('utf8').iterator({ destroyOnReturn: false })) {
         const events = reader.push(piece);
-        if (reader.framing === 'page') throw this.#notAnApi();
-        if (reader.waiting > MAX_CHARACTERS) throw this.tooLarge();
+        if (reader.framing === 'page') throw this.notAnApi('it sent a web page');
+        received += piece.length;
+        if (reader.waiting > MAX_CHARACTERS || received > MAX_STREAM_CHARACTERS) throw this.tooLarge();
         onBytes();
         for (const data of events) yield this.#parse(data) as T;
       }
@@ -113,8 +117,9 @@ export class Server {
     return new ModelError(`${this.url.origin} sent a reply of more than ${MAX_CHARACTERS / 1024 ** 2} MB. ${next}`);
   }
 
-  #notAnApi(): ModelError {
-    return new ModelError(`${this.url.origin} did not answer as a model server does. Check the provider's base_url.`);
+  notAnApi(reason: string): ModelError {
+    const next = "Check the provider's type and base_url.";
+    return new ModelError(`${this.url.origin} did not answer as this type of server does (${reason}). ${next}`);
   }
 
   #parse(data: string): object {
