@@ -31,6 +31,8 @@ export function gitSettings({ env, root, confinement }: Setting, userHome: strin
   settings.set('core.excludesfile', ignorePath);
   // A collection in the background would be cut off when the command that started it ends.
   settings.set('gc.auto', '0').set('maintenance.auto', 'false');
+  // The user's other worktrees are out of sight, and would be taken for deleted ones.
+  settings.set('gc.worktreePruneExpire', 'never');
 
   const lines = [...settings].map(([key, value]) => `[${key.replace('.', ']\n\t')} = ${JSON.stringify(value)}\n`);
   const ignore = `${ifExists(() => readFileSync(ownIgnore, 'latin1')) ?? ''}\n${masks.join('')}`;

@@ -105,8 +105,11 @@ export class Protections {
     if (this.#noted?.revision === survey.revision) return this.#noted;
     const withNote = (...wanted: Note[]): RawPath[] =>
       [...survey.notes].flatMap(([path, note]) => (wanted.includes(note) ? [path] : [])).sort();
-    // Git rewrites its list of steps all through a rebase, so that one is only checked afterwards.
-    const runsLater = [...withNote('runs-later'), ...guarded].filter((path) => nameOf(path) !== 'git-rebase-todo');
+    // Git rewrites its list of steps all through a rebase, so that one is only checked afterwards. So is a worktree
+    // that a command added, which none could remove again with a mount in it.
+    const runsLater = [...withNote('runs-later'), ...guarded].filter(
+      (path) => nameOf(path) !== 'git-rebase-todo' && !survey.ownWorktreeFiles.has(path),
+    );
     this.#noted = {
       revision: survey.revision,
       masks: [...secrets.plan().masks.sort(), ...withNote('private', 'unreadable')],

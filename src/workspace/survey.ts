@@ -45,6 +45,8 @@ export class Survey {
   revision = 0;
   /** Set while what is new may be a command's doing. */
   afterCommand = false;
+  /** The files that tie a worktree to its repository, where a command made them. */
+  readonly ownWorktreeFiles = new Set<RawPath>();
   /** The sockets and pipes that commands made for their own use. */
   readonly #own = new Set<RawPath>();
   readonly #options: SurveyOptions;
@@ -130,6 +132,10 @@ export class Survey {
   #note(path: RawPath, type: Dirent | Stats): boolean {
     const note = this.#classify(path, type);
     if (note && note !== this.notes.get(path)) this.revision++;
+    if (note === 'runs-later' && !this.notes.has(path)) {
+      const isOwn = this.afterCommand && /\/(?:\.git|worktrees\/[^/]+\/commondir)$/.test(path);
+      this.ownWorktreeFiles[isOwn ? 'add' : 'delete'](path);
+    }
     if (note) this.notes.set(path, note);
     else this.notes.delete(path);
     return note !== 'private' && note !== 'rebuildable';

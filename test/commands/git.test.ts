@@ -50,6 +50,16 @@ describe.each(USERS)('as $name', ({ user }) => {
     expect(outputs).toEqual(['?? new', 'app']);
   });
 
+  test("gc keeps the user's other worktrees, and one that a command adds cannot be pointed elsewhere", async () => {
+    const world = await createWorld({ user, git: true });
+    world.sh('git worktree add -q ../linked; touch -d "1 year ago" .git/worktrees/linked/*');
+    world.write({ 'point.sh': 'echo "gitdir: ../elsewhere" > inner/.git' });
+    await world.exec([bash('git gc -q; git worktree add -q inner'), bash('bash point.sh')]);
+    expect(world.sh('git -C ../linked branch --show-current; git -C inner branch --show-current')).toBe(
+      'linked\ninner\n',
+    );
+  });
+
   test('stash, branch, merge, rebase, gc and worktree work, beside a masked file', async () => {
     const world = await createWorld({ user, git: true, files: { a: '1\n' }, untracked: { '.env': 'PORT=1\n' } });
     await expectToPass(world, [

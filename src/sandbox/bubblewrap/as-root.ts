@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { existsSync, lstatSync, mkdirSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, lstatSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { attempt } from '../../base/errors.ts';
 import { entriesOf } from '../toolchains/openings.ts';
@@ -31,17 +31,19 @@ export function rootOnlyFiles(): string[] {
  * Device files for commands alone, where root can make those. A `chmod` of `/dev/null` would
  * otherwise change the machine's, and bubblewrap cannot mount a device read-only.
  */
-export function privateDevices(scratch: string): [source: string, target: string][] {
-  const folder = join(scratch, 'dev');
+export function privateDevices(home: string): [source: string, target: string][] {
+  const folder = join(home, 'devices');
   if (!existsSync(folder)) {
-    mkdirSync(folder);
-    spawnSync('/bin/cp', ['-R', '--preserve=mode', ...DEVICES.map((name) => `/dev/${name}`), folder], { env: {} });
+    mkdirSync(folder, { recursive: true });
+    spawnSync('/bin/cp', ['-R', ...DEVICES.map((name) => `/dev/${name}`), folder], { env: {} });
   }
   const isDevice = (name: string): boolean => attempt(() => lstatSync(join(folder, name)).isCharacterDevice()) === true;
   try {
     // On a file system that is mounted without devices they exist, and cannot be opened.
     if (isDevice('null')) writeFileSync(join(folder, 'null'), '');
-    return DEVICES.filter(isDevice).map((name) => [join(folder, name), `/dev/${name}`]);
+    const names = DEVICES.filter(isDevice);
+    for (const name of names) chmodSync(join(folder, name), 0o666);
+    return names.map((name) => [join(folder, name), `/dev/${name}`]);
   } catch {
     return [];
   }

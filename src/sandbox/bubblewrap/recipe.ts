@@ -106,7 +106,9 @@ export function projectRecipe(setting: Setting, toolchains: Toolchains, cacheMod
     ...[...(userHome === '/' ? [] : [userHome]), ...toolchains.workFolders].map(emptyFolder),
     ...toolchains.shown.map((path) => mount('--ro-bind', toRaw(path))),
     ...caches,
-    ...(isRoot() ? privateDevices(scratch) : []).map(([copy, path]) => mount('--dev-bind', toRaw(path), toRaw(copy))),
+    ...(isRoot() ? privateDevices(setting.home) : []).map(([copy, path]) =>
+      mount('--dev-bind', toRaw(path), toRaw(copy)),
+    ),
     ...[...toolchains.links].map(([link, target]) => symlink(link, target)),
     ...standIns,
     ...(setting.shareNetwork ? nameServerMounts() : []),

@@ -1,11 +1,8 @@
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { attempt } from '../../base/errors.ts';
 import { isCredential } from '../../secrets/secret-values.ts';
 import { hasTokenShape } from '../../secrets/token-shapes.ts';
 import type { KnownPlaces } from './known-places.ts';
-
-const read = (path: string): string => attempt(() => readFileSync(path, 'utf8')) ?? '';
+import { textOf } from './openings.ts';
 
 function isPlain(line: string): boolean {
   const addresses = line.match(/\w+:\/\/[^\s"',]+/g) ?? [];
@@ -29,7 +26,7 @@ const configFolder = (env: NodeJS.ProcessEnv, userHome: string): string =>
 
 /** The places that `go env -w` has set. */
 export function goSettings(env: NodeJS.ProcessEnv, userHome: string): Record<string, string> {
-  const text = read(join(configFolder(env, userHome), 'go/env'));
+  const text = textOf(join(configFolder(env, userHome), 'go/env'));
   const settings = text.matchAll(/^(GOPATH|GOMODCACHE|GOCACHE|GOFLAGS|GOTOOLCHAIN|GOPRIVATE)=(.+)/gm);
   return Object.fromEntries([...settings].filter(([line]) => isPlain(line)).map(([, name, value]) => [name, value]));
 }
@@ -39,10 +36,10 @@ export function goSettings(env: NodeJS.ProcessEnv, userHome: string): Record<str
  * its registry, so commands get stand-ins with those lines alone. Gives each one's contents by its path.
  */
 export function carriedSettings(env: NodeJS.ProcessEnv, userHome: string, places: KnownPlaces): Map<string, string> {
-  const cargo = read(join(places.cargoHome, 'config.toml')) || read(join(places.cargoHome, 'config'));
-  const mise = read(join(configFolder(env, userHome), 'mise/config.toml'));
+  const cargo = textOf(join(places.cargoHome, 'config.toml')) || textOf(join(places.cargoHome, 'config'));
+  const mise = textOf(join(configFolder(env, userHome), 'mise/config.toml'));
   const files: [string, string][] = [
-    [join(userHome, '.npmrc'), linesOf(read(join(userHome, '.npmrc')), /^(?:@[\w.-]+:)?registry *=/)],
+    [join(userHome, '.npmrc'), linesOf(textOf(join(userHome, '.npmrc')), /^(?:@[\w.-]+:)?registry *=/)],
     [
       join(places.cargoHome, 'config.toml'),
       linesOf(

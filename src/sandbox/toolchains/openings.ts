@@ -1,4 +1,4 @@
-import { type Dirent, lstatSync, readdirSync, readlinkSync, type Stats } from 'node:fs';
+import { type Dirent, existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, type Stats } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
 import { attempt } from '../../base/errors.ts';
 import { isSecretFolderName } from '../../secrets/secret-files.ts';
@@ -25,7 +25,10 @@ export interface Found {
 const MAX_LINKS = 40;
 
 export const entriesOf = (folder: string): Dirent[] =>
-  attempt(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+  (existsSync(folder) && attempt(() => readdirSync(folder, { withFileTypes: true }))) || [];
+
+/** Most of the places looked at do not exist, and an error costs far more than asking first. */
+export const textOf = (path: string): string => (existsSync(path) && attempt(() => readFileSync(path, 'utf8'))) || '';
 
 /** Collects real paths to show to commands, with the symlinks by which they are reached. */
 export class Openings {
@@ -46,7 +49,7 @@ export class Openings {
     let real = '/';
     for (let part = parts.shift(); part !== undefined; part = parts.shift()) {
       if (part === '') continue;
-      const next = join(real, part);
+      const next = part === '..' || part === '.' ? join(real, part) : `${real === '/' ? '' : real}/${part}`;
       if (isSecretFolderName(part) || this.#limits.closed.includes(next)) return undefined;
       const stats = this.#lstat(next);
       if (!stats) return undefined;

@@ -1,8 +1,7 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { attempt } from '../../base/errors.ts';
 import { isSecretFileName } from '../../secrets/secret-files.ts';
-import { entriesOf, type Openings } from './openings.ts';
+import { entriesOf, type Openings, textOf } from './openings.ts';
 
 const PROGRAM_FOLDER = /^(?:\.?s?bin|shims|condabin)$/;
 const LIBRARIES = ['lib', 'lib64', 'libexec', 'include'];
@@ -100,7 +99,7 @@ export class Programs {
     if (names.has('envs')) this.suspect.push(`${prefix}/envs/*/{.condarc,pip.conf,conda-meta/state}`);
     if (names.has('envs')) this.suspect.push(`${prefix}/envs/*/etc/conda/activate.d/*`);
     if (!names.has('pyvenv.cfg')) return;
-    const base = /^home *= *(.+)/m.exec(attempt(() => readFileSync(join(prefix, 'pyvenv.cfg'), 'utf8')) ?? '')?.[1];
+    const base = /^home *= *(.+)/m.exec(textOf(join(prefix, 'pyvenv.cfg')))?.[1];
     if (base && basename(base.trim()) === 'bin') this.openFolder(base.trim());
   }
 }

@@ -1,4 +1,4 @@
-import { readFileSync, realpathSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join } from 'node:path';
 import { attempt } from '../../base/errors.ts';
@@ -7,7 +7,7 @@ import { hasTokenShape } from '../../secrets/token-shapes.ts';
 import type { Setting } from '../backend.ts';
 import { carriedSettings, goSettings } from './carried-settings.ts';
 import { knownPlaces } from './known-places.ts';
-import { entriesOf, Openings, within } from './openings.ts';
+import { entriesOf, Openings, textOf, within } from './openings.ts';
 import { Programs } from './programs.ts';
 
 export interface Cache {
@@ -40,7 +40,7 @@ const CREDENTIAL = /:\/\/[^\s/]*@|extraheader|_auth|token|passw|passphrase|secre
 
 /** `system` are the folders that commands see in any case. */
 export function findToolchains(setting: Setting, system: readonly string[]): Toolchains {
-  const real = (path: string): string => attempt(() => realpathSync.native(path)) ?? path;
+  const real = (path: string): string => (existsSync(path) && attempt(() => realpathSync.native(path))) || path;
   const namedHome = setting.env.HOME || homedir();
   const userHome = real(namedHome);
   const { readable, writable } = setting.confinement;
@@ -108,8 +108,6 @@ export function findToolchains(setting: Setting, system: readonly string[]): Too
     },
   };
 }
-
-const textOf = (path: string): string => attempt(() => readFileSync(path, 'latin1')) ?? '';
 
 function holdsCredential(path: string): boolean {
   const text = textOf(path).replace(/<!--[\s\S]*?-->/g, '');
