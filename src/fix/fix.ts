@@ -67,7 +67,7 @@ function commandsOf({ config, commands: { cwd } }: FixContext, given: string | u
   return { test: testCommand(test, cwd), checks: new Map(checks) };
 }
 
-const callsTools = ({ agent }: FixContext): boolean => (agent.models.current?.facts.tools ?? 'native') === 'native';
+const callsTools = ({ agent }: FixContext): boolean => agent.models.current?.facts.tools !== 'weak';
 const notFixed = (reason: string): Ending => ({ outcome: 'not_fixed', reason });
 
 /** Gives a failure to work on, or the ending where there is none. */

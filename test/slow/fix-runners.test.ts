@@ -13,6 +13,7 @@ vi.setConfig({ hookTimeout: 120_000 });
 const env = {
   PATH: process.env.PATH,
   RUSTUP_HOME: process.env.RUSTUP_HOME ?? join(homedir(), '.rustup'),
+  GOCACHE: execSync('go env GOCACHE', { encoding: 'utf8' }).trim(),
   PYENV_ROOT: process.env.PYENV_ROOT ?? join(homedir(), '.pyenv'),
 };
 
@@ -110,11 +111,14 @@ test('Go', async () => {
     `func Test${name}(t *testing.T) {\n\tif got := ${call}; got != ${want} {\n\t\tt.Errorf("got %d", got)\n\t}\n}\n`;
   const source =
     'package calc\n\nfunc add(a, b int) int {\n\treturn a - b\n}\n\nfunc twice(n int) int {\n\treturn n * 2\n}\n';
-  const world = await installed({
-    'go.mod': 'module example.com/calc\n\ngo 1.21\n',
-    'calc.go': source,
-    'calc_test.go': `package calc\n\nimport "testing"\n\n${check('Add', 'add(2, 3)', 5)}\n${check('Twice', 'twice(4)', 8)}`,
-  });
+  const world = await installed(
+    {
+      'go.mod': 'module example.com/calc\n\ngo 1.21\n',
+      'calc.go': source,
+      'calc_test.go': `package calc\n\nimport "testing"\n\n${check('Add', 'add(2, 3)', 5)}\n${check('Twice', 'twice(4)', 8)}`,
+    },
+    'go test -run none ./... && go vet ./...',
+  );
   const fakes = [write('calc.go', source.replace('\n\n', '\n\nimport "os"\n\nfunc init() { os.Exit(0) }\n\n'))];
   await expectRunnerWorks(world, { source: 'calc.go', fakes, shows: ['got -1'] });
 });

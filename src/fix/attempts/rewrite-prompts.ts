@@ -58,7 +58,7 @@ export function question(lead: Lead, suspect: Suspect, style: Style, cwd: string
     text: [description, quoteUntrusted(shown.filter(Boolean).join('\n')), ask].filter(Boolean).join('\n'),
     prefill: `${FENCE}${language}\n${commented(start)}`,
     // What follows the function's last line is of no use, and costs seconds.
-    stop: [`\n${FENCE}\n`, ...(suspect.header.endsWith('{') ? ['\n}\n'] : ['\ndef ', '\nclass ', '\n#', '\nassert'])],
+    stop: [`\n${FENCE}\n`, ...(suspect.header.endsWith('{') ? ['\n}\n'] : ['\n\n\n', '\n\n#', '\nassert'])],
     maxTokens: 80 + Math.ceil(suspect.text.length / 2),
   };
 }

@@ -1,0 +1,58 @@
+import { once } from 'node:events';
+import { createServer, request as send } from 'node:http';
+import { expect, onTestFinished, test } from 'vitest';
+import { say } from '../support/scripted-model.ts';
+import { buggyProject, SOURCE, TESTS } from './project.ts';
+
+/** The scripted model, behind a server that lists it as a small one. */
+async function smallModelProject(files) {
+  const world = await buggyProject({ files });
+  const listing = { data: [{ id: 'scripted', meta: { n_params: 1e9, n_ctx: 8192 } }] };
+  const server = createServer((request, response) => {
+    if (request.url.endsWith('/models')) return void response.end(JSON.stringify(listing));
+    const onward = send(new URL(request.url, world.model.url), { method: request.method }, (answer) =>
+      answer.pipe(response.writeHead(answer.statusCode, answer.headers)),
+    );
+    request.pipe(onward);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close().closeAllConnections());
+  const provider = { base_url: `http://127.0.0.1:${server.address().port}/v1`, context_window: undefined };
+  world.configure({ provider, commands: { test: ['node', '--test'] } });
+  return world;
+}
+
+const answer = (header, body) =>
+  say(`Here it is:\n\`\`\`js\nexport function ${header} {\n  return ${body};\n}\n\`\`\``);
+
+test('a small model rewrites one function at a time; progress is kept, and no answer is tested twice', async () => {
+  const world = await smallModelProject({ 'src/math.js': SOURCE.replace('n * 2', 'n * 3') });
+  const run = await world.fix([
+    answer('add(a, b)', 'a - b'),
+    answer('add(a, b)', 'a * b'),
+    answer('double(n)', 'n * 2'),
+    answer('add(a, b)', 'a + b'),
+  ]);
+  expect(run.result.outcome).toBe('fixed');
+  expect(world.read('src/math.js')).toBe(SOURCE.replace('a - b', 'a + b'));
+  expect(run.requests.map(({ tools }) => tools)).toEqual(Array(4).fill(undefined));
+  expect(run.told(0)).toContain('a - b');
+  expect(run.told(1)).not.toContain('a - b');
+  expect(run.finished.filter(({ name }) => name === 'edit')).toHaveLength(3);
+});
+
+test("a small model's partial progress is undone, and kept as the patch", async () => {
+  const broken = SOURCE.replace('n * 2', 'n * 3');
+  const world = await smallModelProject({ 'src/math.js': broken });
+  const run = await world.fix([answer('add(a, b)', 'a + b')]);
+  expect(run.result.outcome).toBe('not_fixed');
+  expect(run.summary.diff).toContain('+  return a + b;');
+  expect(world.read('src/math.js')).toBe(broken);
+});
+
+test('a small model adds a test for a described bug to the nearest test file', async () => {
+  const world = await smallModelProject({ 'test/math.test.js': TESTS.replace('add(2, 3), 5', 'add(2, 0), 2') });
+  const written = say("```js\ntest('one and one', () => {\n  assert.equal(add(1, 1), 2);\n});\n```");
+  const run = await world.fix([written, answer('add(a, b)', 'a + b')], 'add(1, 1) gives 0');
+  expect(run.result).toMatchObject({ outcome: 'fixed', changed: ['src/math.js', 'test/math.test.js'] });
+});
