@@ -79,6 +79,12 @@ export class Tree {
     });
   }
 
+  /** Takes back edits that bugbuster made for a moment. */
+  async discard(mark: Author): Promise<void> {
+    await this.#since(mark);
+    this.#history.discard(mark);
+  }
+
   /** Runs a check, and takes back whatever it wrote: coverage, snapshots and build output are no part of a fix. */
   async leavingNoTrace<T>(check: () => Promise<T>): Promise<[T, FileChange[]]> {
     const mark = await this.mark();

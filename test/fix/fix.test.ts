@@ -19,6 +19,8 @@ describe('a fix', () => {
     expect(run.summary.markdown).toMatch(/Verified[\s\S]*2 passed[\s\S]*not verified\)\n\n```text\nThe sign was wrong/);
     expect(await world.audit()).toContainEqual(expect.objectContaining({ name: 'test', detail: 'npm test' }));
 
+    await world.run(['redo']);
+    expect(world.read('test/math.test.js')).toBe(TESTS);
     await world.run(['undo']);
     expect(world.read('src/math.js')).toBe(SOURCE);
   });
@@ -91,6 +93,11 @@ describe('a fix', () => {
   test('works with a command that runs only some tests', async () => {
     const run = await (await buggyProject()).fix([MEND], '--test', 'node --test --test-name-pattern=adds');
     expect(run.result).toMatchObject({ outcome: 'fixed', changed: ['src/math.js'] });
+  });
+
+  test('works where only the source folder may be written', async () => {
+    const world = await buggyProject({ config: { security: { sandbox_dir: 'src' } } });
+    expect((await world.fix([MEND])).result).toMatchObject({ outcome: 'fixed', changed: ['src/math.js'] });
   });
 
   test('works in the strict profile, with no shell offered', async () => {

@@ -71,7 +71,7 @@ export class Guided implements Approach {
         .slice(0, MAX_SUSPECTS)
         .map((suspect, rank) => {
           const rounds = Math.floor((this.#asked.get(suspect)?.times ?? 0) / STYLES.length);
-          return { lead, suspect, cost: (rounds + 1) * (rank + 1) };
+          return { lead, suspect, cost: 2 * rounds + rank };
         }),
     );
     const [first] = choices.sort((a, b) => a.cost - b.cost);

@@ -43,10 +43,11 @@ export function question(lead: Lead, suspect: Suspect, style: Style, cwd: string
     .filter((other) => other !== suspect && other.header && suspect.text.includes(`${other.name}(`))
     .slice(0, MAX_HELPERS)
     .map(({ header }) => header.trim().replace(/\s*[{:]$/, ''));
+  const fields = [...new Set(suspect.text.match(/\b(?:this|self)\.#?\w+/g))];
   const failure = failureText(lead.failure.message?.replace(/^\s+at .*$/gm, ''), cwd, MAX_FAILURE);
   const shown = [
     lead.test && `Test:\n${code(reindented(lead.test.text, ''))}`,
-    helpers.length > 0 && `Available: ${helpers.join('; ')}`,
+    helpers.length + fields.length > 0 && `Available: ${[...helpers, ...fields].join('; ')}`,
     style === 'repair' && `Buggy code:\n${code(commented(suspect.text))}\nFailure:\n${failure}`,
   ];
   const ask =

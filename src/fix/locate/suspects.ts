@@ -70,8 +70,11 @@ class Locator {
 
     const leads = found.map(({ frames, ...lead }, index): Lead => {
       const scores = new Map<Suspect, number>();
+      // What a test asserts on is likelier than what it sets up with.
+      const asserted = namesIn(lead.test?.text.match(/^.*(?:assert|expect).*$/gm)?.join('\n') ?? '');
       for (const [suspect, depth] of failed[index] ?? []) {
-        scores.set(suspect, share(suspect) * 0.8 ** depth * (lead.files.includes(suspect.file) ? 1 : 0.7));
+        const nearness = (lead.files.includes(suspect.file) ? 1 : 0.7) * (asserted.has(suspect.name) ? 1.1 : 1);
+        scores.set(suspect, share(suspect) * 0.8 ** depth * nearness);
       }
       for (const { file, line } of frames) {
         const suspect = this.#index(file.path).findLast(({ start, end }) => start < line && line <= end);

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';
+import { isInside } from '../../workspace/real-path.ts';
 import { loadFile, saveFile } from '../../workspace/text/disk.ts';
 import { ownWrite } from '../own-calls.ts';
 import type { TestResult } from '../runners/runner.ts';
@@ -24,7 +25,9 @@ async function runCanary(known: Case, undone: readonly FileChange[]): Promise<(T
   const canary = suite.runner?.canary;
   const { access } = context.workspace;
   const targets = baseline.failing.filter(({ file }) => file && /\.(?:[cm]?[jt]sx?|py)$/.test(file));
-  const files = [...new Set(targets.flatMap(({ file = '' }) => resolve(context.commands.cwd, file)))];
+  const files = [...new Set(targets.flatMap(({ file = '' }) => resolve(context.commands.cwd, file)))].filter((path) =>
+    access.bounds.writable.some((top) => isInside(top, path)),
+  );
   if (!canary || files.length === 0) return [];
   const name = `test_${randomUUID().replaceAll('-', '')}`;
   const load = (path: string) => loadFile(path, access.display(path), context.config.tools.max_file_size);
@@ -42,6 +45,6 @@ async function runCanary(known: Case, undone: readonly FileChange[]): Promise<(T
     const { results } = await suite.run({ only: targets, seconds, distrustCaches: model.ranCommands });
     return files.map((_, index) => results.find((result) => result.name.includes(`${name}_${index}_`))?.status);
   } finally {
-    await tree.revert(mark);
+    await tree.discard(mark);
   }
 }

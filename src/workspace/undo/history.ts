@@ -124,6 +124,14 @@ export class History {
     );
   }
 
+  /** Reverts bugbuster's own scratch edits from a stage on. They are nobody's work, so `redo` does not offer them. */
+  discard(from: Author): void {
+    this.#replay(
+      () => reversed(this.changesSince(from)),
+      () => this.#context.snapshot.journal.forget(from),
+    );
+  }
+
   #isTooLarge(state: State): boolean {
     return isUncopied(state) || (state.blob !== null && this.#context.store.blobs.size(state.blob) > MAX_DIFF_BYTES);
   }

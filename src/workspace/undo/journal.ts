@@ -195,6 +195,10 @@ export class Journal {
       this.#db.run(`UPDATE turns SET undone = NULL, position = ${NEXT_POSITION} WHERE id = ?`, turn);
   }
 
+  forget({ turn, stage }: Author): void {
+    this.#db.run('DELETE FROM changes WHERE turn = ? AND stage >= ?', turn, stage);
+  }
+
   /** Moves a turn's later stages into an undone turn of their own, which `redo` can bring back. */
   splitOff({ turn, stage }: Author, only?: ReadonlySet<RawPath>): void {
     if (this.changesOf(turn, stage).length === 0) return;
