@@ -1,11 +1,12 @@
 import { spawnSync } from 'node:child_process';
 import { Failure } from '../base/errors.ts';
 import { findProgram } from '../base/find-program.ts';
-import { engineFolder, installEngine as install, isEngineInstalled } from '../models/embedded/engine-install.ts';
+import { engineFolder, installEngine as install, isEngineInstalled, npmEnvironment } from '../models/embedded/engine-install.ts';
 import type { Action, ActionContext } from './action.ts';
 
 /** The host that npm is set to download from. */
-function registryHost({ home, env }: ActionContext): string {
+function registryHost({ home, ...context }: ActionContext): string {
+  const env = npmEnvironment(context.env);
   const npm = findProgram('npm', env);
   if (!npm)
     throw new Failure('The engine is installed with npm, which is not on the PATH. Install npm, then try again.');

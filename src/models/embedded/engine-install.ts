@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { codeOf, explainStorageError, Failure, ifExists, messageOf } from '../../base/errors.ts';
 import { packageFile } from '../../base/installation.ts';
@@ -53,9 +53,14 @@ function writeManifests(folder: string, backends: readonly string[]): void {
   writeFileSync(join(folder, 'package-lock.json'), JSON.stringify(lock));
 }
 
+/** Puts the npm that came with this Node first: the PATH may start with a folder that sandboxed commands write to. */
+export function npmEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  return { ...env, PATH: `${dirname(process.execPath)}:${env.PATH}` };
+}
+
 async function runNpm(folder: string, signal: AbortSignal): Promise<void> {
   // `npm run` exports the calling project's prefix, which would otherwise be installed into.
-  const npm = promisify(execFile)('npm', [...NPM_ARGUMENTS, '--global=false', '--prefix', folder], { cwd: folder });
+  const npm = promisify(execFile)('npm', [...NPM_ARGUMENTS, '--global=false', '--prefix', folder], { cwd: folder, env: npmEnvironment(process.env) });
   // Given the signal, execFile would reject while npm still writes to the folder that is about to be removed.
   const kill = (): boolean => npm.child.kill('SIGKILL');
   signal.addEventListener('abort', kill);
