@@ -1,7 +1,12 @@
 import { spawnSync } from 'node:child_process';
 import { Failure } from '../base/errors.ts';
 import { findProgram } from '../base/find-program.ts';
-import { engineFolder, installEngine as install, isEngineInstalled, npmEnvironment } from '../models/embedded/engine-install.ts';
+import {
+  engineFolder,
+  installEngine as install,
+  isEngineInstalled,
+  npmEnvironment,
+} from '../models/embedded/engine-install.ts';
 import type { Action, ActionContext } from './action.ts';
 
 /** The host that npm is set to download from. */

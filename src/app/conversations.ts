@@ -4,6 +4,7 @@ import { ConversationStore, openForAppend, readEvents, type StoredConversation }
 import { grantKey, grantStore } from '../gate/approvals.ts';
 import { forgetPrompts } from '../models/embedded/embedded-wire.ts';
 import type { SavedEvent } from '../protocol/events.ts';
+import { removeScratch } from '../sandbox/scratch.ts';
 import { type Options, placesOf } from './environment.ts';
 
 export interface ConversationSummary {
@@ -49,7 +50,7 @@ export async function deleteConversation(options: Options, id: string): Promise<
   rmSync(stored.path);
   file.close();
   grantStore(home).set(grantKey(root, stored.id), undefined);
-  rmSync(join(home, 'scratch', stored.id), { recursive: true, force: true });
+  removeScratch(join(home, 'scratch', stored.id));
   // The embedded engine's saved prompts hold the conversation's words too.
   await forgetPrompts(home, AbortSignal.timeout(30_000));
   return stored.id;

@@ -182,3 +182,9 @@ describe('detection', () => {
     expect(await detectLocalServers(context({ addresses }))).toEqual([]);
   });
 });
+
+it("asks Ollama's /v1 where a renamed model runs, also where the window is given", async () => {
+  const mock = await mockServer('openai_compat', [], { '/api/show': CLOUD });
+  const wire = await wireTo(mock, { model: 'mine:latest', context_window: 4096 });
+  expect(await wire.describe()).toMatchObject({ location: 'remote' });
+});

@@ -60,7 +60,10 @@ export function npmEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
 
 async function runNpm(folder: string, signal: AbortSignal): Promise<void> {
   // `npm run` exports the calling project's prefix, which would otherwise be installed into.
-  const npm = promisify(execFile)('npm', [...NPM_ARGUMENTS, '--global=false', '--prefix', folder], { cwd: folder, env: npmEnvironment(process.env) });
+  const npm = promisify(execFile)('npm', [...NPM_ARGUMENTS, '--global=false', '--prefix', folder], {
+    cwd: folder,
+    env: npmEnvironment(process.env),
+  });
   // Given the signal, execFile would reject while npm still writes to the folder that is about to be removed.
   const kill = (): boolean => npm.child.kill('SIGKILL');
   signal.addEventListener('abort', kill);

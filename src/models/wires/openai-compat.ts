@@ -155,11 +155,11 @@ export const openAiCompat: FormatFactory = (url, entry) => {
   const server = new Server(url, entry);
   const relayed = isCloudName(entry.model) ? ({ location: 'remote' } as const) : {};
   // Only Ollama itself can say whether a model that was renamed is one that it relays.
-  const mayBeOllama = url.port === '11434' || entry.model.includes(':');
+  const mustAsk = !isCloudName(entry.model) && (url.port === '11434' || entry.model.includes(':'));
   return {
     ...chatCompletions(server, entry),
     // With the window given, nothing else has to come before the first request.
-    assumed: entry.context_window && !mayBeOllama ? relayed : undefined,
+    assumed: entry.context_window && !mustAsk ? relayed : undefined,
     describe: async (signal) => ({
       ...(await (await import('./compat-facts.ts')).compatFacts(server, entry.model, signal)),
       ...relayed,
