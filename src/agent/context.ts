@@ -33,13 +33,13 @@ function messageTokens(message: Message): number {
  * late and cuts deep.
  */
 export class Context {
-  readonly #conversation: Conversation;
+  readonly #conversation: Pick<Conversation, 'emit' | 'transcript'>;
   readonly #headTokens: number;
   /** The server's count of tokens for each one estimated. */
   #scale = 1;
   #counted = { messages: [] as readonly Message[], length: 0, tokens: 0 };
 
-  constructor(conversation: Conversation, { system, tools }: Head) {
+  constructor(conversation: Pick<Conversation, 'emit' | 'transcript'>, { system, tools }: Head) {
     this.#conversation = conversation;
     this.#headTokens = textTokens(system + JSON.stringify(tools));
   }

@@ -20,6 +20,13 @@ export interface Agent {
   takeSteering(): boolean;
 }
 
+/** As much of an agent as the loop uses. A sub-agent has no more. */
+export interface LoopAgent extends Pick<Agent, 'system' | 'settings' | 'takeSteering'> {
+  conversation: Pick<Conversation, 'emit' | 'transcript'>;
+  models: Pick<ModelGate, 'open' | 'ask' | 'totals'>;
+  gate: Pick<Gate, 'tools' | 'call'>;
+}
+
 export interface LoopOptions {
   /** The tools to offer, where not all of the gate's. */
   tools?: readonly Tool[];
@@ -34,7 +41,7 @@ const MAX_CUT_OFF = 2;
 const CUT_OFF = 'Your reply was cut off at the length limit. Go on, in smaller steps.';
 
 /** Asks the model and runs its calls, until it has no more to make. Throws a `Stop` on a loop or an interrupt. */
-export async function runLoop(agent: Agent, options: LoopOptions, signal: AbortSignal): Promise<Ending> {
+export async function runLoop(agent: LoopAgent, options: LoopOptions, signal: AbortSignal): Promise<Ending> {
   const { conversation, gate, system, settings } = agent;
   const { tools = gate.tools, maxSteps = settings.max_steps, sampling } = options;
   const head = { system, tools: tools.map(specOf), ...sampling };
@@ -63,10 +70,14 @@ export async function runLoop(agent: Agent, options: LoopOptions, signal: AbortS
     }
     cutOff = 0;
     const results: Finished[] = [];
+    const { totals } = agent.models;
+    const before = totals.input + totals.output;
     for (const call of reply.calls) {
       signal.throwIfAborted();
       results.push(await gate.call(call, signal, tools));
     }
+    // A call may have run a sub-agent.
+    spent += totals.input + totals.output - before;
     const ending = await options.afterStep?.(results);
     if (ending) return ending;
     detector.check(reply.text, reply.calls, results);
@@ -76,7 +87,7 @@ export async function runLoop(agent: Agent, options: LoopOptions, signal: AbortS
 
 /** Where the server finds the prompt too large all the same, it is made smaller. The same one is never sent twice. */
 async function askWithinWindow(
-  { conversation, models }: Agent,
+  { conversation, models }: LoopAgent,
   head: Omit<ModelRequest, 'messages'>,
   context: Context,
   signal: AbortSignal,

@@ -24,7 +24,8 @@ export class Recap {
   #lastWords = '';
   #changed = new Set<string>();
   #steps: string[] = [];
-  #summary = '';
+  /** Of the calls under way. A hook's or a sub-agent's lie within another. */
+  readonly #summaries = new Map<string, string>();
   #lastTest?: string;
   #lastResult = '';
 
@@ -38,17 +39,17 @@ export class Recap {
         this.#lastWords = event.text.trim() || this.#lastWords;
         break;
       case 'tool.started':
-        this.#summary = event.summary;
+        this.#summaries.set(event.id, event.summary);
         break;
       case 'tool.finished': {
-        const step = `${event.name} ${clip(this.#summary, 120).replaceAll('\n', ' ')}`.trim();
+        const step = `${event.name} ${clip(this.#summaries.get(event.id) ?? '', 120).replaceAll('\n', ' ')}`.trim();
         if (this.#steps.push(`${step} (${event.status})`) > MAX_STEPS) this.#steps.shift();
         for (const path of event.changed ?? []) this.#changed.add(path);
         this.#lastResult = `${step}\n${event.output}`;
         // Any command will do until one has looked like a test run.
         const isTest = TEST_COMMAND.test(step) || !TEST_COMMAND.test(this.#lastTest?.split('\n', 1)[0] ?? '');
         if (event.exitCode !== undefined && isTest) this.#lastTest = this.#lastResult;
-        this.#summary = '';
+        this.#summaries.delete(event.id);
         break;
       }
       case 'context.reset':

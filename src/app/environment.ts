@@ -41,10 +41,10 @@ export function loadEnvironment(options: Options): Environment {
 }
 
 export function environmentOf({ root, cwd, home, env }: ConfigPlaces, loaded: LoadedConfig): Environment {
-  const { providers, server } = loaded.config;
+  const { providers, server, web } = loaded.config;
   const redactor = new Redactor();
   const keys = Object.values(providers).flatMap((entry) => secretsOf(entry ?? {}, env));
-  const token = server.lan_token.includes('${') ? '' : server.lan_token;
-  for (const value of [...environmentSecrets(env), ...keys, token]) redactor.add(value);
+  const tokens = [server.lan_token, web.search.api_key].filter((token) => !token.includes('${'));
+  for (const value of [...environmentSecrets(env), ...keys, ...tokens]) redactor.add(value);
   return { ...loaded, project: { root, cwd }, home, env, redactor };
 }

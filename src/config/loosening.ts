@@ -52,6 +52,7 @@ function isHarmless(key: string[], value: unknown, current: Config, root: string
     case 'security.device_only':
       return value === true;
     case 'security.allow_network':
+    case 'web.fetch':
     case 'mcp_serve.enabled':
     case 'runtimes.allow_task_submission':
       return value === false;
@@ -67,7 +68,7 @@ function isHarmless(key: string[], value: unknown, current: Config, root: string
       return isNarrower(value as string[], before as string[], root);
     default:
       // Time, size and repeat limits tighten as they fall.
-      return (key[0] === 'agent' || key[0] === 'tools') && Number(value) <= Number(before);
+      return (key[0] === 'agent' || key[0] === 'tools' || name === 'web.timeout') && Number(value) <= Number(before);
   }
 }
 

@@ -32,6 +32,13 @@ const provider = section({
   price: section({ input: price, cached_input: price, output: price }),
 });
 
+const hook = z.strictObject({
+  when: z.enum(['before', 'after']),
+  tools: z.optional(texts),
+  command: texts.check(z.minLength(1)),
+  timeout: z.optional(seconds),
+});
+
 const mcpTransport = z.enum(['stdio', 'sse', 'streamable-http']);
 
 export const fileSchema = section({
@@ -55,7 +62,20 @@ export const fileSchema = section({
       text_similarity_window: z.int().check(z.gte(2)),
     }),
   }),
-  tools: section({ allowed_dirs: texts, max_file_size: count, bash_timeout: seconds, test_timeout: seconds }),
+  tools: section({
+    allowed_dirs: texts,
+    max_file_size: count,
+    bash_timeout: seconds,
+    test_timeout: seconds,
+    delegate: flag,
+    notes: flag,
+  }),
+  web: section({
+    fetch: flag,
+    timeout: seconds,
+    search: section({ type: z.enum(['searxng', 'brave']), url: text, api_key: text }),
+  }),
+  hooks: z.record(text, hook),
   security: section({
     profile: z.enum(PROFILES),
     sandbox: z.enum(['auto', 'container']),
@@ -112,7 +132,16 @@ export function defaultConfig(): Config {
         text_similarity_window: 4,
       },
     },
-    tools: { allowed_dirs: [], max_file_size: 10 * MB, bash_timeout: 30, test_timeout: 600 },
+    tools: {
+      allowed_dirs: [],
+      max_file_size: 10 * MB,
+      bash_timeout: 30,
+      test_timeout: 600,
+      delegate: false,
+      notes: false,
+    },
+    web: { fetch: false, timeout: 30, search: { type: 'searxng', url: '', api_key: '' } },
+    hooks: {},
     security: {
       profile: 'standard',
       sandbox: 'auto',

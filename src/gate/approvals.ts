@@ -17,6 +17,7 @@ export interface ApprovalsOptions {
 }
 
 export interface Question {
+  call?: string;
   tool: string;
   summary: string;
   needs: readonly Need[];
@@ -58,13 +59,14 @@ export class Approvals {
   }
 
   /** Throws a `Stop` where nobody is there: an unattended run never waits. */
-  async ask({ tool, summary, needs, preview }: Question, signal: AbortSignal): Promise<Answer> {
+  async ask({ call, tool, summary, needs, preview }: Question, signal: AbortSignal): Promise<Answer> {
     const { trail, emit, isAttended } = this.#options;
     const level = highestLevel(needs);
     const reasons = needs.map(({ why }) => why);
     const request: PermissionRequest = {
       type: 'permission.requested',
       id: this.#waiting.nextId(),
+      call,
       tool,
       level,
       summary,

@@ -30,6 +30,14 @@ export interface GateOptions {
   modelIsOffDevice(): boolean;
   /** The most that one result may hold, which depends on the model's window. */
   outputLimit(): number;
+  hooks?: Hooks;
+}
+
+/** The user's checks around a call. Neither has a say in what is allowed. */
+export interface Hooks {
+  /** Throws a `Refusal` to stop the call. */
+  before(tool: string, args: unknown, signal: AbortSignal): Promise<void>;
+  after(args: unknown, finished: Finished, signal: AbortSignal): Promise<Finished>;
 }
 
 export type Finished = Extract<SavedEvent, { type: 'tool.finished' }> & { timedOut?: boolean };
@@ -37,6 +45,8 @@ export type Finished = Extract<SavedEvent, { type: 'tool.finished' }> & { timedO
 /** What is known of a call so far, for the log. */
 interface Passage {
   call: ToolCall;
+  offered: readonly Tool[];
+  args?: unknown;
   summary: string;
   level: Level;
   approval: string;
@@ -63,15 +73,15 @@ export class Gate {
    * `offered` lets bugbuster's own code, such as the test run of `fix`, use a tool that the model is not given.
    */
   async call(given: ToolCall, signal: AbortSignal, offered: readonly Tool[] = this.tools): Promise<Finished> {
-    const { redactor, emit } = this.#options;
+    const { redactor, emit, hooks } = this.#options;
     const names = offered.map(({ name }) => name);
     // Rules and the log go by the name of the tool that runs.
     const call = { ...given, name: toolNameMeant(given.name, names) ?? given.name };
-    const passage: Passage = { call, summary: '', level: 0, approval: 'none' };
+    const passage: Passage = { call, offered, summary: '', level: 0, approval: 'none' };
     const base = { type: 'tool.finished', id: call.id, name: call.name } as const;
     let finished: Finished;
     try {
-      const { failed, ...result } = await this.#pass(passage, offered, signal);
+      const { failed, ...result } = await this.#pass(passage, signal);
       finished = { ...base, status: failed ? 'failed' : 'ok', ...result };
     } catch (error) {
       // A system error, such as a name that is too long, is the call's failure and not the program's.
@@ -82,9 +92,13 @@ export class Gate {
       }
       finished = { ...base, status: system ? 'failed' : 'refused', output: messageOf(error), advice: passage.advice };
     }
-    const redacted = redactor.redactAll(finished);
-    emit(redacted);
-    this.#logEnd(passage, finished.status, finished.status === 'refused' ? redacted.output : '');
+    let redacted = redactor.redactAll(finished);
+    try {
+      if (hooks && passage.began && !signal.aborted) redacted = await hooks.after(passage.args, redacted, signal);
+    } finally {
+      emit(redacted);
+      this.#logEnd(passage, finished.status, finished.status === 'refused' ? redacted.output : '');
+    }
     return redacted;
   }
 
@@ -93,8 +107,9 @@ export class Gate {
     this.#options.trail.record({ kind: 'tool', name: call.name, detail, risk_level: level, approval, result });
   }
 
-  async #pass(passage: Passage, offered: readonly Tool[], signal: AbortSignal): Promise<ToolResult> {
-    const { workspace, sandbox } = this.#options;
+  async #pass(passage: Passage, signal: AbortSignal): Promise<ToolResult> {
+    const { workspace, sandbox, hooks } = this.#options;
+    const { offered } = passage;
     const tool = offered.find(({ name }) => name === passage.call.name);
     if (!tool) {
       throw new Refusal(
@@ -102,7 +117,9 @@ export class Gate {
       );
     }
     const args = parseArguments(tool, passage.call.arguments);
+    passage.args = args;
     await workspace.survey();
+    await hooks?.before(tool.name, args, signal);
     // Background jobs stand still from when a path is checked until it has been used.
     const afterPause = await sandbox.whilePaused(async () => {
       const earlier = await workspace.recorder.settle();
@@ -111,7 +128,7 @@ export class Gate {
       passage.summary = plan.summary;
       const needs = await this.#clear(passage, plan, signal);
       const run = async (): Promise<ToolResult> => this.#run(passage, plan, needs, earlier, signal);
-      if (runsCommand(plan)) return run;
+      if (runsCommand(plan) || plan.detached) return run;
       const result = await run();
       return async () => result;
     });
@@ -141,7 +158,7 @@ export class Gate {
     if (decision.verdict === 'refuse') throw new Refusal(decision.reason);
     if (decision.verdict === 'ask') {
       const answer = await approvals.ask(
-        { tool, summary: plan.summary, needs: decision.needs, preview: plan.preview?.() },
+        { call: passage.call.id, tool, summary: plan.summary, needs: decision.needs, preview: plan.preview?.() },
         signal,
       );
       if (!answer.allow) {
@@ -182,7 +199,7 @@ export class Gate {
       result: 'started',
     } as const;
     // With no proxy in the way, nothing can say whether or where the command connected.
-    trail.record({ ...row, destination: online ? 'any host (open network)' : null });
+    trail.record({ ...row, destination: online ? 'any host (open network)' : plan.destination });
     passage.began = true;
     for (const effect of online ? plan.effects : []) {
       if (effect.kind === 'network' && !effect.installs)
@@ -201,6 +218,7 @@ export class Gate {
       onOutput: (text) => show(live.push(text)),
       writable: needs.flatMap(({ writable = [] }) => writable),
       hosts: needs.flatMap(({ hosts = [] }) => hosts),
+      offered: passage.offered,
     };
     const run = (): Promise<ToolResult> | ToolResult => plan.run(permit);
     const written = plan.effects.flatMap((effect) => (effect.kind === 'write' ? [toRaw(effect.path)] : []));

@@ -77,10 +77,16 @@ export class ModelGate {
    * `request` must be redacted already, as everything that comes from a conversation is. `onText` gets each piece of
    * text or reasoning as it came, from every attempt; what it throws cancels the request and is thrown on. A prompt
    * that overflows is the caller's to shrink: the error is thrown once `current.facts.window` has been lowered.
+   * With `quiet`, clients are not shown the reply as it comes.
    */
-  ask(request: ModelRequest, signal: AbortSignal, onText?: (text: string) => void): Promise<Reply & ModelLabel> {
+  ask(
+    request: ModelRequest,
+    signal: AbortSignal,
+    onText?: (text: string) => void,
+    quiet = false,
+  ): Promise<Reply & ModelLabel> {
     return this.#alongRoute(signal, async (model) => {
-      const reply = await this.#attempt(model, this.#fitted(request, model), signal, onText);
+      const reply = await this.#attempt(model, this.#fitted(request, model), signal, onText, quiet);
       this.#count(model, reply.usage);
       return { ...reply, calls: this.#ids.assign(reply.calls, request.messages), ...model.label };
     });
@@ -157,13 +163,14 @@ export class ModelGate {
     model: Model,
     request: ModelRequest,
     signal: AbortSignal,
-    onText?: (text: string) => void,
+    onText: ((text: string) => void) | undefined,
+    quiet: boolean,
   ): Promise<Reply> {
     const { redactor, emit } = this.#options;
     const streams = { text: redactor.stream(), reasoning: redactor.stream() };
     let shown = false;
     const show = (type: 'text' | 'reasoning', text: string): void => {
-      if (!text) return;
+      if (!text || quiet) return;
       shown = true;
       emit({ type: `${type}.delta`, text });
     };

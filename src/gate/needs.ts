@@ -76,6 +76,8 @@ async function needsOfOne(tool: string, effect: Effect, byCommand: boolean, asse
       const why = `would change the system's packages with ${effect.program}, which cannot work in a sandbox, where system folders are read-only`;
       return [{ level: 2, key: `system:${effect.program}`, why, crossesEdge: true }];
     }
+    case 'declared':
+      return [{ level: effect.level, key: `${key}:${effect.level}`, why: effect.why }];
     case 'forbidden':
       return [];
   }

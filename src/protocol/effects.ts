@@ -11,5 +11,7 @@ export type Effect =
   | { kind: 'network'; hosts: string[]; program: string; installs: boolean }
   /** Installing or removing the system's own packages. */
   | { kind: 'system'; program: string }
+  /** What only the tool knows of itself. `why` finishes the sentence "This call …". */
+  | { kind: 'declared'; level: Level; why: string }
   /** Something that no approval can make right. */
   | { kind: 'forbidden'; reason: string };

@@ -54,6 +54,8 @@ export type Scope = 'once' | 'conversation' | 'project';
 export interface PermissionRequest {
   type: 'permission.requested';
   id: string;
+  /** The id of the tool call that is asked about, where it is one. */
+  call?: string;
   tool: string;
   level: Level;
   summary: string;

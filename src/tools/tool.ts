@@ -25,6 +25,8 @@ export interface Permit {
   writable: readonly string[];
   /** Hosts that this call may reach. */
   hosts: readonly string[];
+  /** The tools that the caller has. */
+  offered: readonly Tool[];
 }
 
 /** A call that has been looked at but has done nothing yet. */
@@ -32,6 +34,10 @@ export interface Plan {
   /** One line for the user and the log: a path, a pattern or a command. */
   summary: string;
   effects: Effect[];
+  /** It uses the project only by further calls through the gate, if at all, so background jobs need not stand still. */
+  detached?: boolean;
+  /** For the log: where it may send data, with no proxy in the way to say so. */
+  destination?: string;
   /** Exactly what would change. Only computed when someone is asked. */
   preview?(): string;
   run(permit: Permit): Promise<ToolResult> | ToolResult;

@@ -52,7 +52,7 @@ export async function openTunnel(route: Route, signal: AbortSignal): Promise<Soc
 export async function openRequest(
   route: Route,
   url: URL,
-  { method, headers: given }: IncomingMessage,
+  { method, headers: given }: Pick<IncomingMessage, 'method' | 'headers'>,
   signal: AbortSignal,
 ): Promise<ClientRequest> {
   signal.throwIfAborted();
