@@ -79,7 +79,8 @@ export function assemble(environment: Environment, options: SessionOptions): Par
       onOutsideContent: (source) => emit({ type: 'outside.content', source }),
       upstreamFor: proxyFor,
     },
-    confine: async (approved) => workspace.confinement(approved),
+    confine: (approved) => workspace.survey().then(() => workspace.confinement(approved)),
+    logService: (spec) => trail.recordService(spec, config.security.sandbox === 'container'),
   });
   const commands: CommandContext = { sandbox, redactor, cwd: project.cwd, env, security: config.security };
   const models = new ModelGate({ route, settings: config.agent, trail, redactor, emit });

@@ -167,7 +167,7 @@ export class Session {
   async close(): Promise<void> {
     const { sandbox, workspace, models, conversation, log } = this.#parts;
     await this.#turns.interrupt();
-    await sandbox.stop();
+    await sandbox.end();
     for (const part of [workspace, models, conversation, log]) part.close();
   }
 }

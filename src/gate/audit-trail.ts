@@ -1,5 +1,6 @@
 import type { AuditEntry, AuditLog } from '../audit/audit-log.ts';
 import { explainStorageError, Failure, messageOf } from '../base/errors.ts';
+import type { ServiceSpec } from '../protocol/service.ts';
 import type { Connection } from '../sandbox/network/filter.ts';
 import type { Redactor } from '../secrets/redactor.ts';
 
@@ -34,6 +35,20 @@ export class AuditTrail {
       ...row,
       detail: detail ? `${target} ${detail}` : target,
       destination: leavesMachine ? target : null,
+    });
+  }
+
+  /** A long-lived program, before it is started. In a container nothing can say where it connects. */
+  recordService({ name, argv, hosts = [], folders = [], writes }: ServiceSpec, uncontained: boolean): void {
+    const grants = [...hosts, ...folders, ...(writes ? ['writing the project'] : [])];
+    this.record({
+      kind: 'tool',
+      name: 'service',
+      detail: `${name}: ${argv.join(' ')}${grants.length > 0 ? `\ngranted: ${grants.join(', ')}` : ''}`,
+      risk_level: hosts.length > 0 || uncontained ? 2 : writes ? 1 : 0,
+      approval: 'configured',
+      result: 'started',
+      destination: uncontained ? 'any host (open network)' : null,
     });
   }
 

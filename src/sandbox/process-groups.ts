@@ -54,6 +54,8 @@ export class ProcessGroups implements Backend {
   readonly #wrap: Wrap;
   /** Each with the file that asks for its end: under Seatbelt one command cannot signal another. */
   readonly #background = new Map<Group, string>();
+  /** Set while a job runs in the foreground. Only a service is paused or closed meanwhile. */
+  #foreground?: Group;
   #started = 0;
 
   constructor(env: Record<string, string>, tmp: string, wrap: Wrap = ({ argv }) => argv) {
@@ -64,6 +66,7 @@ export class ProcessGroups implements Backend {
 
   async run(job: Job, onOutput: (chunk: Buffer) => void, signal: AbortSignal): Promise<Exit> {
     const group = this.#spawn(job, 'pipe');
+    this.#foreground = group;
     const { child, mark } = group;
     const drained = new Promise((resolve) => child.stdout?.on('data', onOutput).on('close', () => resolve(true)));
     const isDrained = (): Promise<unknown> => Promise.race([drained, sleep(PIPE_MS, false, { ref: false })]);
@@ -81,6 +84,7 @@ export class ProcessGroups implements Backend {
       return { code, leftovers: (await isDrained()) || leftovers.length > 0 ? leftovers : ['a child process'] };
     } finally {
       clearTimeout(timer);
+      this.#foreground = undefined;
       signal.removeEventListener('abort', onAbort);
       await this.#end(group);
       for (const [other, stopFile] of this.#background) if (existsSync(stopFile)) await this.#end(other);
@@ -106,15 +110,19 @@ export class ProcessGroups implements Backend {
   }
 
   async pause(): Promise<() => void> {
-    for (const group of this.#background.keys()) signalGroup(group, 'SIGSTOP');
+    for (const group of this.#groups()) signalGroup(group, 'SIGSTOP');
     return () => {
-      for (const group of this.#background.keys()) signalGroup(group, 'SIGCONT');
+      for (const group of this.#groups()) signalGroup(group, 'SIGCONT');
     };
   }
 
   async close(): Promise<void> {
     this.alive = false;
-    for (const group of this.#background.keys()) await this.#end(group);
+    for (const group of this.#groups()) await this.#end(group);
+  }
+
+  #groups(): Group[] {
+    return [...this.#background.keys(), ...(this.#foreground ? [this.#foreground] : [])];
   }
 
   #spawn(job: Job, output: 'pipe' | number): Group {

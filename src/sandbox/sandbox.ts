@@ -1,20 +1,14 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { Failure } from '../base/errors.ts';
 import type { Confinement } from '../protocol/confinement.ts';
+import type { Service, ServiceSpec } from '../protocol/service.ts';
 import { type Backend, type BackgroundJob, type Job, NoSandbox, type Setting } from './backend.ts';
 import { startBubblewrap } from './bubblewrap/bubblewrap.ts';
 import { commandEnvironment } from './environment.ts';
-import type { NetworkOptions } from './network/filter.ts';
 import type { Network, NetworkExit, Reach } from './network/network.ts';
+import type { SandboxOptions } from './options.ts';
 import { markUsed, tidyScratch } from './scratch.ts';
-
-export interface SandboxOptions extends Omit<Setting, 'confinement'> {
-  /** The user has declared the container that bugbuster runs in to be the sandbox. */
-  container: boolean;
-  network: NetworkOptions;
-  /** What commands may see now, with the otherwise read-only paths that one of them may change. */
-  confine(writable: readonly string[]): Promise<Confinement>;
-}
 
 /** What one command was allowed beyond the usual. */
 export interface Grants {
@@ -30,6 +24,8 @@ export class Sandbox {
   #current?: { backend: Backend; key: string; confinement?: Confinement; network?: Network };
   #problem?: Promise<string | undefined>;
   #lostJobs = false;
+  readonly #services = new Set<Promise<Service>>();
+  #ended = false;
 
   constructor(options: SandboxOptions) {
     this.#options = options;
@@ -75,6 +71,16 @@ export class Sandbox {
     return backend.start((await (await this.#network(false))?.equip(job)) ?? job);
   }
 
+  /** Starts a long-lived program in a sandbox of its own, or rejects where there is none. `end` ends it. */
+  readonly startService = (spec: ServiceSpec): Promise<Service> => {
+    if (this.#ended) return Promise.reject(new Failure('The conversation has ended.'));
+    const service = import('./service.ts').then(({ startService }) => startService(this.#options, spec, startBackend));
+    const forget = (): boolean => this.#services.delete(service);
+    this.#services.add(service);
+    service.then(({ ended }) => ended).then(forget, forget);
+    return service;
+  };
+
   hasBackgroundJobs(): boolean {
     return this.#current?.backend.hasBackgroundJobs() ?? false;
   }
@@ -102,6 +108,13 @@ export class Sandbox {
     const lost = this.#lostJobs;
     this.#lostJobs = false;
     return lost;
+  }
+
+  /** Ends every command and service, for good. */
+  async end(): Promise<void> {
+    this.#ended = true;
+    await Promise.allSettled([...this.#services].map(async (service) => (await service).stop()));
+    await this.stop();
   }
 
   /** Ends every command. The next one starts a new sandbox. */
