@@ -33,7 +33,7 @@ export interface Action {
   /** Changes nothing. Gives `undefined` where there is nothing to do, and throws where a precondition fails. */
   plan(): Plan | undefined;
   /** Looks at the result afresh, and says what is wrong with it, if anything. */
-  check(): string | undefined;
+  check(): Promise<string | undefined> | string | undefined;
 }
 
 export interface ActionContext {

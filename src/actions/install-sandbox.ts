@@ -1,15 +1,12 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { Failure, ifExists } from '../base/errors.ts';
-import { findProgram } from '../base/find-program.ts';
 import { bubblewrapComplaint } from '../sandbox/bubblewrap/bubblewrap.ts';
 import type { Action, ActionContext, Plan, ProgramStep } from './action.ts';
+import { asRoot, type Host, hostOf } from './as-root.ts';
 import PACKAGE_MANAGERS from './package-managers.json';
 
 /** The facts that decide how a machine gets a sandbox. */
-export interface SandboxHost {
-  find(program: string): string | undefined;
-  isRoot: boolean;
-  attended: boolean;
+export interface SandboxHost extends Host {
   /** AppArmor keeps user namespaces from programs without a profile, and bubblewrap has none: Ubuntu 24.04. */
   lacksProfile: boolean;
 }
@@ -24,8 +21,9 @@ const NO_NAMESPACES =
   'This machine does not let it make user namespaces, as in a default Docker container. Allow those, or set ' +
   '`security.sandbox: container` in ~/.bugbuster/config.yaml to accept the container as the sandbox.';
 
-export function installSandbox({ env, untrusted, attended }: ActionContext): Action {
-  const find = (program: string): string | undefined => findProgram(program, env, untrusted);
+export function installSandbox(context: ActionContext): Action {
+  const host = hostOf(context);
+  const { find } = host;
   const check = (): string | undefined => {
     const program = find('bwrap');
     if (!program) return 'bubblewrap (bwrap) is not on the PATH. Install it, or add its folder to the PATH.';
@@ -43,12 +41,13 @@ export function installSandbox({ env, untrusted, attended }: ActionContext): Act
       const restricted = ifExists(() => readFileSync(RESTRICTION, 'utf8').trim()) === '1';
       const lacksProfile = restricted && !existsSync(PROFILE);
       if (find('bwrap') && !lacksProfile) throw new Failure(problem);
-      return sandboxPlan({ find, isRoot: process.getuid?.() === 0, attended, lacksProfile });
+      return sandboxPlan({ ...host, lacksProfile });
     },
   };
 }
 
-export function sandboxPlan({ find, isRoot, attended, lacksProfile }: SandboxHost): Plan {
+export function sandboxPlan({ lacksProfile, ...host }: SandboxHost): Plan {
+  const { find } = host;
   const packages = [...(find('bwrap') ? [] : ['bubblewrap']), ...(lacksProfile ? ['apparmor-profiles'] : [])];
   const [manager] = PACKAGE_MANAGERS.flatMap((entry) => {
     const path = find(entry.program);
@@ -69,19 +68,12 @@ export function sandboxPlan({ find, isRoot, attended, lacksProfile }: SandboxHos
       { argv: ['/usr/sbin/apparmor_parser', '--replace', PROFILE] },
     );
   }
-  const plan = {
+  return {
     summary: lacksProfile
       ? 'Set up the sandbox: bubblewrap, and its AppArmor profile, which then holds for every use of bubblewrap'
       : 'Install the sandbox (the system package bubblewrap)',
     destination: `the package sources of ${manager.program}`,
     system: true,
+    steps: asRoot(steps, host, 'Installing the sandbox'),
   };
-  if (isRoot) return { ...plan, steps };
-  const sudo = find('sudo');
-  if (!sudo) {
-    const commands = steps.map(({ argv }) => `  ${argv.join(' ')}`).join('\n');
-    throw new Failure(`Installing the sandbox takes root, and sudo is not here. As root, run:\n${commands}`);
-  }
-  const asRoot = [sudo, ...(attended ? [] : ['--non-interactive'])] as const;
-  return { ...plan, steps: steps.map((step) => ({ ...step, argv: [...asRoot, ...step.argv] })) };
 }

@@ -11,6 +11,7 @@ import { ModelGate } from '../gate/model-gate.ts';
 import { Questions } from '../gate/questions.ts';
 import { proxyFor } from '../models/http.ts';
 import { Sandbox } from '../sandbox/sandbox.ts';
+import { actionTool } from '../tools/action.ts';
 import { askUserTool } from '../tools/ask-user.ts';
 import type { CommandContext } from '../tools/command.ts';
 import { assertWorkable } from '../workspace/project.ts';
@@ -87,6 +88,12 @@ export function assemble(environment: Environment, options: SessionOptions): Par
   const approvals = new Approvals({ home, root, session, trail, emit, isAttended: () => options.attended ?? false });
   const questions = new Questions(emit);
   const tools = toolsFor(config, workspace.access, commands, conversation, named?.byName);
+  if (config.tools.actions && options.attended) {
+    const context = { ...environment, trail, approvals, emit };
+    tools.push(
+      actionTool(async (...args) => (await import('./proposed-action.ts')).runProposedAction(context, ...args)),
+    );
+  }
   const gate = new Gate({
     tools: options.interactive ? [...tools, askUserTool(questions.ask)] : tools,
     config,

@@ -5,6 +5,7 @@ import { Failure, messageOf } from '../base/errors.ts';
 import type { Level } from '../protocol/effects.ts';
 import { Stop } from '../protocol/events.ts';
 import type { Progress } from '../protocol/progress.ts';
+import { CONFIRMATION } from './approvals.ts';
 import type { AuditTrail } from './audit-trail.ts';
 
 /** What the user is asked to agree to. */
@@ -13,6 +14,8 @@ export interface Proposal extends Omit<Plan, 'steps'> {
   level: Level;
   /** Every step, one a line. */
   preview: string[];
+  /** At level 3, the words that must be typed. */
+  confirmation?: string;
 }
 
 /** The side of an action that a client provides. */
@@ -44,16 +47,27 @@ export class ActionGate {
 
   /** Resolves once the action's own check has passed: with `false` where there was nothing to do. */
   async run(action: Action, client: ActionClient): Promise<boolean> {
-    const plan = action.plan();
-    if (!plan) return false;
-    const { steps, ...rest } = plan;
     const { name, level } = action;
-    const proposal: Proposal = { ...rest, action: name, level, preview: steps.map(describeStep) };
     const log = (result: string, approval: string, detail: string, destination?: string): void =>
       this.#trail.record({ kind: 'action', name, risk_level: level, result, approval, detail, destination });
+    let plan: Plan | undefined;
+    try {
+      plan = action.plan();
+    } catch (error) {
+      log('failed', 'none', messageOf(error));
+      throw error;
+    }
+    if (!plan) return false;
+    const { steps, ...rest } = plan;
+    const proposal: Proposal = { ...rest, action: name, level, preview: steps.map(describeStep) };
+    if (level === 3) proposal.confirmation = CONFIRMATION;
 
     log('proposed', 'pending', [plan.summary, ...proposal.preview].join('\n'));
-    if (!(await client.confirm(proposal)) || client.signal.aborted) {
+    const agreed = await client.confirm(proposal).catch((error: unknown) => {
+      log('declined', 'none', messageOf(error));
+      throw error;
+    });
+    if (!agreed || client.signal.aborted) {
       log('declined', 'none', plan.summary);
       client.signal.throwIfAborted();
       throw new Declined(proposal);
@@ -66,7 +80,7 @@ export class ActionGate {
         if ('handler' in step) await step.handler(client.onProgress, client.signal);
         else await this.#runProgram(step, client.signal);
       }
-      const problem = action.check();
+      const problem = await action.check();
       if (problem !== undefined) throw new Failure(problem);
     } catch (error) {
       log('failed', 'user', messageOf(error), plan.destination);

@@ -22,9 +22,11 @@ export interface Question {
   summary: string;
   needs: readonly Need[];
   preview?: string;
+  /** A yes cannot be remembered. */
+  once?: boolean;
 }
 
-const CONFIRMATION = 'cannot be undone';
+export const CONFIRMATION = 'cannot be undone';
 
 export function highestLevel(needs: readonly Need[]): Level {
   return Math.max(0, ...needs.map(({ level }) => level)) as Level;
@@ -59,7 +61,7 @@ export class Approvals {
   }
 
   /** Throws a `Stop` where nobody is there: an unattended run never waits. */
-  async ask({ call, tool, summary, needs, preview }: Question, signal: AbortSignal): Promise<Answer> {
+  async ask({ call, tool, summary, needs, preview, once }: Question, signal: AbortSignal): Promise<Answer> {
     const { trail, emit, isAttended } = this.#options;
     const level = highestLevel(needs);
     const reasons = needs.map(({ why }) => why);
@@ -74,7 +76,7 @@ export class Approvals {
       preview,
       ...(level === 3
         ? { scopes: ['once'], confirmation: CONFIRMATION }
-        : { scopes: ['once', 'conversation', 'project'] }),
+        : { scopes: once ? ['once'] : ['once', 'conversation', 'project'] }),
     };
     const log = (approval: string, result: string): void =>
       trail.record({

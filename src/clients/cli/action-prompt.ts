@@ -4,13 +4,15 @@ import { Machine } from '../../app/machine.ts';
 import type { SetupClient } from '../../app/model-setup.ts';
 import type { Proposal } from '../../gate/action-gate.ts';
 import { Stop } from '../../protocol/events.ts';
-import { confirm } from './plain-prompt.ts';
+import { askLine, confirm } from './plain-prompt.ts';
 import { progressBar } from './progress-bar.ts';
 import { inert, painterFor } from './terminal-text.ts';
 
 export interface ActionFlags extends Options {
   yes?: boolean;
   json?: boolean;
+  /** The typed confirmation of a level 3 action, for which `--yes` is not enough. */
+  confirm?: string;
 }
 
 export interface TerminalClient extends SetupClient {
@@ -44,6 +46,13 @@ export async function withMachine<T>(
     onRefusal: (reason) => note(paint('yellow', inert(reason))),
     async confirm(proposal) {
       note(paint('bold', inert(proposal.summary)), ...proposal.preview.map((step) => `  ${inert(step)}`));
+      const words = proposal.confirmation;
+      if (words !== undefined) {
+        const question = `To go on, type "${words}": `;
+        const typed = flags.confirm ?? (attended ? await askLine(question, running.signal) : undefined);
+        if (typed === undefined) note(`To agree without a terminal, run the command again with --confirm "${words}".`);
+        return typed?.trim() === words;
+      }
       if (flags.yes || isAgreed(proposal, attended)) return true;
       if (attended) return confirm('Go ahead?', running.signal);
       note('There is no terminal to ask in. To agree, run the command again with --yes.');

@@ -119,6 +119,7 @@ export function createProgram(finish: (exitCode: number) => void): Command {
   const actions = program.command('actions').description('the changes that bugbuster can make to this machine');
   loads(actions.command('list').description('list them'), acting, 'list');
   const run = actions.command('run').description('preview one, ask, and run it').arguments('<action> [argument]');
+  run.option('--confirm <words>', 'the typed confirmation of an action that cannot be undone');
   loads(run.option('--yes', 'do not ask'), acting, 'run');
 
   return program;

@@ -216,20 +216,39 @@ export class Journal {
     const sizeOf = (name: string): number => statSync(join(folder, name), { throwIfNoEntry: false })?.size ?? 0;
     const fits = (): boolean => sizeOf('store.db') + sizeOf('store.db-wal') + blobs.largeBytes() <= quota;
     if (blobs.added < SWEEP_AFTER_BYTES && fits()) return;
-    const evictable = `SELECT id FROM turns WHERE owner ISNULL
+    this.evict([]);
+    for (let count = 1; !fits(); count *= 2) {
+      const oldest = this.evictable().slice(0, count);
+      if (oldest.length === 0) return;
+      this.evict(oldest);
+    }
+  }
+
+  /** Every turn but the latest and those under way, oldest first. */
+  evictable(): number[] {
+    const query = `SELECT id FROM turns WHERE owner ISNULL
       AND position < (SELECT max(position) FROM turns WHERE ${WITH_CHANGES})
       AND position IS NOT (SELECT max(position) FROM turns WHERE undone ISNULL AND ${WITH_CHANGES}) ORDER BY position`;
-    for (let count = 1; ; count *= 2) {
-      this.#db.transaction(() => blobs.sweep());
-      this.#db.exec('PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)');
-      const oldest = fits() ? [] : this.#db.all<Turn>(`${evictable} LIMIT ?`, count);
-      if (oldest.length === 0) return;
-      this.#db.transaction(() => {
-        for (const { id } of oldest) {
-          this.#db.run('DELETE FROM changes WHERE turn = ?', id);
-          this.#db.run('DELETE FROM turns WHERE id = ?', id);
-        }
-      });
-    }
+    return this.#db.all<Turn>(query).map(({ id }) => id);
+  }
+
+  /** Forgets those of these turns that are still evictable, and frees the space of contents that nothing needs. */
+  evict(turns: readonly number[]): void {
+    this.#db.transaction(() => {
+      const evictable = new Set(this.evictable());
+      for (const id of turns.filter((turn) => evictable.has(turn))) {
+        this.#db.run('DELETE FROM changes WHERE turn = ?', id);
+        this.#db.run('DELETE FROM turns WHERE id = ?', id);
+      }
+    });
+    this.#db.transaction(() => this.#store.blobs.sweep());
+    this.#db.exec('PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)');
+  }
+
+  /** Whether a living process has a turn under way. */
+  isInUse(): boolean {
+    return this.#db
+      .all<Turn>('SELECT owner FROM turns WHERE owner NOTNULL')
+      .some(({ owner }) => isRunning(owner ?? ''));
   }
 }

@@ -1,4 +1,4 @@
-import { ACTIONS } from '../../../app/machine.ts';
+import { ACTIONS } from '../../../actions/catalog.ts';
 import { type ActionFlags, withMachine } from '../action-prompt.ts';
 import { print } from '../output.ts';
 
