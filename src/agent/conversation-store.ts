@@ -9,6 +9,7 @@ import {
   readdirSync,
   readFileSync,
   readSync,
+  rmSync,
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
@@ -81,6 +82,27 @@ export class ConversationStore {
     return { id, path: join(folder, `${id}.jsonl`), updated: Date.now() };
   }
 
+  /** Removes the locks that dead processes left on this project's conversations, and gives their ids. */
+  clearAbandoned(): string[] {
+    return this.#folders().flatMap((folder) =>
+      (ifExists(() => readdirSync(folder)) ?? []).flatMap((name) => {
+        if (!name.endsWith('.jsonl.lock')) return [];
+        const path = join(folder, name.slice(0, -'.lock'.length));
+        const header = headerOf(path);
+        if (header && folder === this.#shared && header.project !== this.#root) return [];
+        const lock = tryLock(`${path}.lock`);
+        if ('heldBy' in lock) return [];
+        if (lstatSync(path, { throwIfNoEntry: false })?.size === 0) rmSync(path);
+        lock.release();
+        return header ? [name.slice(0, -'.jsonl.lock'.length)] : [];
+      }),
+    );
+  }
+
+  #folders(): string[] {
+    return this.#usesLocal() ? [this.#local, this.#shared] : [this.#shared];
+  }
+
   /** A cloned project's `.bugbuster` may be a link, which must not lead writes elsewhere. */
   #usesLocal(): boolean {
     const unused = !lstatSync(this.#local, { throwIfNoEntry: false });
@@ -88,8 +110,7 @@ export class ConversationStore {
   }
 
   #all(): StoredConversation[] {
-    const folders = this.#usesLocal() ? [this.#local, this.#shared] : [this.#shared];
-    const stored = folders.flatMap((folder) =>
+    const stored = this.#folders().flatMap((folder) =>
       (ifExists(() => readdirSync(folder)) ?? []).flatMap((name) => {
         const id = /^([\w-]+)\.jsonl$/.exec(name)?.[1];
         const stats = id === undefined ? undefined : lstatSync(join(folder, name), { throwIfNoEntry: false });

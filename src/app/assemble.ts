@@ -1,9 +1,10 @@
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { outputLimit } from '../agent/context.ts';
 import { Conversation } from '../agent/conversation.ts';
 import { ConversationStore } from '../agent/conversation-store.ts';
 import { AuditLog } from '../audit/audit-log.ts';
-import { UsageError } from '../base/errors.ts';
+import { attempt, UsageError } from '../base/errors.ts';
 import { Approvals } from '../gate/approvals.ts';
 import { AuditTrail } from '../gate/audit-trail.ts';
 import { Gate } from '../gate/gate.ts';
@@ -16,6 +17,7 @@ import { askUserTool } from '../tools/ask-user.ts';
 import type { CommandContext } from '../tools/command.ts';
 import { assertWorkable } from '../workspace/project.ts';
 import { Workspace } from '../workspace/workspace.ts';
+import { recordCrash } from './crashes.ts';
 import type { Environment } from './environment.ts';
 import { routeOf } from './model-choice.ts';
 import { namedCommands } from './named-commands.ts';
@@ -30,6 +32,8 @@ export interface SessionOptions {
   attended?: boolean;
   /** Whether a client will answer `question.asked` too. The model is then offered `ask_user`. */
   interactive?: boolean;
+  /** What the process has lately written to standard error, for a crash report. */
+  stderr?(): string;
 }
 
 /** The parts of one conversation. */
@@ -44,6 +48,8 @@ export interface Parts extends Environment {
   questions: Questions;
   gate: Gate;
   models: ModelGate;
+  /** Writes a crash report for a fault in bugbuster itself, and gives its path. */
+  reportFault(error: unknown): string | undefined;
 }
 
 /** The one place where the parts are put together. */
@@ -84,7 +90,16 @@ export function assemble(environment: Environment, options: SessionOptions): Par
     logService: (spec) => trail.recordService(spec, config.security.sandbox === 'container'),
   });
   const commands: CommandContext = { sandbox, redactor, cwd: project.cwd, env, security: config.security };
-  const models = new ModelGate({ route, settings: config.agent, trail, redactor, emit });
+  const reportFault = (error: unknown): string | undefined =>
+    recordCrash(environment, { cause: 'exception', error, session, stderr: options.stderr?.() });
+  const onDeadEngine = (error: Error, path: string): void =>
+    void recordCrash(environment, {
+      cause: 'engine',
+      error,
+      session,
+      stderr: attempt(() => readFileSync(path, 'utf8')),
+    });
+  const models = new ModelGate({ route, settings: config.agent, trail, redactor, emit, onDeadEngine });
   const approvals = new Approvals({ home, root, session, trail, emit, isAttended: () => options.attended ?? false });
   const questions = new Questions(emit);
   const tools = toolsFor(config, workspace.access, commands, conversation, named?.byName);
@@ -107,5 +122,18 @@ export function assemble(environment: Environment, options: SessionOptions): Par
     modelIsOffDevice: () => (models.current?.label.location ?? 'device') !== 'device',
     outputLimit: () => outputLimit(models.current?.facts.window, conversation.transcript.stepSize),
   });
-  return { ...environment, conversation, workspace, sandbox, commands, log, trail, approvals, questions, gate, models };
+  return {
+    ...environment,
+    conversation,
+    workspace,
+    sandbox,
+    commands,
+    log,
+    trail,
+    approvals,
+    questions,
+    gate,
+    models,
+    reportFault,
+  };
 }

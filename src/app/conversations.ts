@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { ConversationStore, openForAppend, readEvents, type StoredConversation } from '../agent/conversation-store.ts';
 import { grantKey, grantStore } from '../gate/approvals.ts';
@@ -14,6 +14,9 @@ export interface ConversationSummary {
   /** The start of its first prompt. */
   title: string;
 }
+
+const HISTORY_PROMPTS = 100;
+const HISTORY_BYTES = 8 * 1024 * 1024;
 
 function storeFor(options: Options): ConversationStore {
   const { home, root } = placesOf(options);
@@ -35,6 +38,21 @@ function summarise({ id, path, updated }: StoredConversation, words: string): Co
 /** This project's conversations, the latest first. With `search`, those in which it was said. */
 export function listConversations(options: Options, search = ''): ConversationSummary[] {
   return [...storeFor(options).list()].flatMap((stored) => summarise(stored, search.toLowerCase()));
+}
+
+/** What the user lately typed in this project, oldest first. It comes from the conversations, and is deleted with them. */
+export function recentPrompts(options: Options): string[] {
+  const prompts: string[] = [];
+  let room = HISTORY_BYTES;
+  for (const { path } of storeFor(options).list()) {
+    if (room < 0 || prompts.length >= HISTORY_PROMPTS) break;
+    room -= Math.max(statSync(path).size, HISTORY_BYTES / HISTORY_PROMPTS);
+    const said = [...readEvents(path)].flatMap((event) =>
+      event.type === 'message' && event.from === 'user' ? [event.text] : [],
+    );
+    prompts.unshift(...said.slice(-HISTORY_PROMPTS));
+  }
+  return prompts.slice(-HISTORY_PROMPTS);
 }
 
 export function conversationEvents(options: Options, id: string): Iterable<SavedEvent> {

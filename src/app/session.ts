@@ -9,10 +9,12 @@ import type { Finished } from '../gate/gate.ts';
 import type { ModelRequest } from '../models/wire.ts';
 import type { Command } from '../protocol/commands.ts';
 import type { Emit, ModelLabel, ResultEvent, SavedEvent } from '../protocol/events.ts';
-import type { Image, ToolSpec } from '../protocol/messages.ts';
+import type { Image, ToolCall, ToolSpec } from '../protocol/messages.ts';
 import { assemble, type Parts, type SessionOptions } from './assemble.ts';
 import type { Environment } from './environment.ts';
+import { type Gauge, readGauge } from './gauge.ts';
 import { type ModelChoice, routeOf } from './model-choice.ts';
+import { RememberedAnswers } from './remembered-answers.ts';
 import { Review } from './review.ts';
 import { Turns } from './turns.ts';
 
@@ -21,6 +23,8 @@ export interface Task {
   /** Text that goes with the prompt as data, such as piped input. */
   input?: string;
   images?: Image[];
+  /** Files or folders that are read for the model first, through the gate. */
+  files?: string[];
   /** The model may only read and search. */
   readOnly?: boolean;
 }
@@ -32,9 +36,14 @@ export interface ContextView extends Pick<ModelRequest, 'system' | 'tools' | 'me
   window: number;
 }
 
+function directCall(name: string, args: unknown): ToolCall {
+  return { id: `direct_${randomUUID().slice(0, 8)}`, name, arguments: JSON.stringify(args ?? {}) };
+}
+
 /** One conversation with the agent. Clients send it commands and render its events. */
 export class Session {
   readonly review: Review;
+  readonly remembered: RememberedAnswers;
   readonly #parts: Parts;
   readonly #turns: Turns;
   /** The provider that `switchModel` last named. */
@@ -44,6 +53,7 @@ export class Session {
     this.#parts = assemble(environment, options);
     this.#turns = new Turns(this.#parts);
     this.review = new Review(this.#parts, this.#turns);
+    this.remembered = new RememberedAnswers(this.#parts);
   }
 
   get id(): string {
@@ -56,6 +66,14 @@ export class Session {
 
   get tools(): ToolSpec[] {
     return this.#parts.gate.tools.map(specOf);
+  }
+
+  gauge(): Gauge {
+    return readGauge(this.#parts, this.tools);
+  }
+
+  async mentionableFiles(): Promise<string[]> {
+    return (await import('./mentions.ts')).mentionableFiles(this.#parts);
   }
 
   /** All that has been saved so far. */
@@ -86,7 +104,7 @@ export class Session {
   }
 
   /** Works on one task. Unless the conversation is busy it does not reject: a failure is a result too. */
-  run({ prompt, input, images, readOnly = false }: Task): Promise<ResultEvent> {
+  run({ prompt, input, images, files = [], readOnly = false }: Task): Promise<ResultEvent> {
     const { conversation, gate, models } = this.#parts;
     const text = input ? `${prompt}\n\n${quoteUntrusted(input)}` : prompt;
     return this.#turns.run(prompt, text, async (signal) => {
@@ -99,6 +117,14 @@ export class Session {
         }
         conversation.emit({ type: 'message', from: 'user', text, images });
       });
+      for (const path of files) {
+        const { output } = await gate.call(directCall('read', { path }), signal);
+        conversation.emit({
+          type: 'message',
+          from: 'harness',
+          text: `The user attached ${path}:\n${quoteUntrusted(output)}`,
+        });
+      }
       gate.readOnly = readOnly;
       return runLoop(agent, {}, signal).finally(() => {
         gate.readOnly = false;
@@ -118,7 +144,7 @@ export class Session {
   /** One tool call with no model, as a turn of its own. With `tell`, the model will see it and its result. */
   async callTool(name: string, args: unknown, tell = false): Promise<{ result: ResultEvent; finished?: Finished }> {
     const { conversation, gate } = this.#parts;
-    const call = { id: `direct_${randomUUID().slice(0, 8)}`, name, arguments: JSON.stringify(args ?? {}) };
+    const call = directCall(name, args);
     let finished: Finished | undefined;
     const result = await this.#turns.run(`${name} ${call.arguments}`, call.arguments, async (signal) => {
       finished = await gate.call(call, signal);

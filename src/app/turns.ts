@@ -64,15 +64,23 @@ export class Turns {
       const timer = setTimeout(() => controller.abort(limit), seconds * 1000);
       const ending = await this.#begin(task, words)
         .then(() => work(signal))
-        .catch((error: unknown) => endingOf(signal.aborted ? signal.reason : error));
+        .catch((error: unknown) => this.#endingOf(signal.aborted ? signal.reason : error));
       clearTimeout(timer);
       return this.#end().then(
         (changed) => ({ ...ending, changed }),
-        (error: unknown) => ({ ...(ending.outcome === 'error' ? ending : endingOf(error)), changed: [] }),
+        (error: unknown) => ({ ...(ending.outcome === 'error' ? ending : this.#endingOf(error)), changed: [] }),
       );
     };
     // The result goes out once the conversation is free, so that a client may answer it with more work.
     return this.#alone(attempt, (worked) => this.#report(worked));
+  }
+
+  #endingOf(error: unknown): Ending & { exitCode: number } {
+    const ending = endingOf(error);
+    const report = ending.unexpected && this.#parts.reportFault(error);
+    return report
+      ? { ...ending, reason: `${ending.reason}\nThe conversation is kept. The trace is in ${report}` }
+      : ending;
   }
 
   #report({ outcome, reason, exitCode = EXIT_CODES[outcome], changed }: Worked): ResultEvent {

@@ -18,6 +18,8 @@ export interface ModelGateOptions {
   trail: AuditTrail;
   redactor: Redactor;
   emit: Emit;
+  /** The embedded engine died during a request. `log` is the path of its standard error. */
+  onDeadEngine?(error: Error, log: string): void;
 }
 
 /** One provider of the route, and what has been learnt of it. */
@@ -51,6 +53,10 @@ export class ModelGate {
   /** The model in use, once `open` has been called. A fallback changes it. */
   get current(): Model | undefined {
     return this.#legs[this.#position]?.model;
+  }
+
+  get first(): Provider {
+    return this.#legs[0]?.provider ?? this.#options.route[0];
   }
 
   /** Finds out what the model can do. No prompt is sent. */
@@ -135,6 +141,8 @@ export class ModelGate {
           throw error;
         if (error instanceof Timeout) timedOut++;
         if (error.fault.kind === 'transient') leg.wasUp = true;
+        if (error.fault.kind === 'transient' && error.fault.deadEngineLog)
+          this.#options.onDeadEngine?.(error, error.fault.deadEngineLog);
         // A server that was up may be restarting, and a network comes back. One that was never started will not.
         const mayReturn = Boolean(leg.wasUp || (leg.offDevice && leg === this.#legs.at(-1)));
         const next = nextAttempt(error, { failed, timedOut, maxRetries: settings.max_retries, mayReturn });

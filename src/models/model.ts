@@ -27,6 +27,8 @@ export interface Opening {
 
 export interface Provider {
   name: string;
+  /** As the settings give it. */
+  entry: ProviderEntry;
   open(opening: Opening): Promise<Model>;
 }
 

@@ -41,6 +41,7 @@ export function routeFor(options: RouteOptions): Route {
 
   const provider = (candidate: Candidate): Provider => ({
     name: candidate.name,
+    entry: candidate.entry,
     open: (opening) => openModel(candidate, options, opening),
   });
   const first = provider({

@@ -59,7 +59,7 @@ export type ModelFault =
   /** Nothing answered. */
   | { kind: 'unreachable' }
   /** Worth another try: a rate limit, an overloaded server, a stream that dropped. */
-  | { kind: 'transient'; retryAfterMs?: number }
+  | { kind: 'transient'; retryAfterMs?: number; deadEngineLog?: string }
   /** The prompt is larger than the window. */
   | { kind: 'overflow'; window?: number; promptTokens?: number }
   | { kind: 'fatal' };

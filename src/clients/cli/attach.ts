@@ -1,9 +1,11 @@
 import { isatty } from 'node:tty';
 import type { SessionOptions } from '../../app/assemble.ts';
+import { takeLastCrash } from '../../app/crashes.ts';
 import { type Environment, loadEnvironment, type Options } from '../../app/environment.ts';
 import { isFirstRun } from '../../app/model-choice.ts';
 import { Session } from '../../app/session.ts';
 import type { ResultEvent } from '../../protocol/events.ts';
+import { describeCrash, guardAgainstCrashes } from './crash-guard.ts';
 import { printJson } from './output.ts';
 
 /** The flags of the commands that hold a conversation. */
@@ -12,8 +14,6 @@ export interface RunFlags extends Options {
   session?: string;
   continue?: boolean;
 }
-
-const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 /** Opens a conversation, shows its events, does one piece of work in it, and gives the exit code. */
 export async function withSession(
@@ -29,13 +29,17 @@ export async function withSession(
   };
   if (attended && isFirstRun(environment, flags))
     await (await import('./first-run.ts')).askForFirstModel(environment, flags);
-  const session = new Session(environment, options);
+  const crash = takeLastCrash(environment);
+  if (crash) process.stderr.write(`${describeCrash(crash, !options.resume)}\n`);
+  const interrupt = (): void => session.send({ type: 'interrupt' });
+  const guard = guardAgainstCrashes(environment, { json: flags.json, stop: interrupt });
+  const session = new Session(environment, { ...options, stderr: guard.stderr });
+  guard.session = session.id;
   session.subscribe(flags.json ? printJson : (await import('./readable.ts')).readableRenderer());
   if (attended) await answerInTerminal(session);
 
-  const interrupt = (): void => session.send({ type: 'interrupt' });
   // Only the first signal asks. A second one ends the process, and the sandbox with it.
-  for (const signal of SIGNALS) process.once(signal, interrupt);
+  process.once('SIGINT', interrupt);
   try {
     return (await work(session)).exitCode;
   } finally {

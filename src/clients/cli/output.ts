@@ -7,11 +7,11 @@ const PAUSE_MS = 2;
  * Writes to standard output before it returns. `process.stdout` would queue in memory what a slow reader has not
  * taken, and lose it at exit.
  */
-export function print(text: string): void {
+export function print(text: string, fd = 1): void {
   const bytes = Buffer.from(text);
   for (let written = 0; written < bytes.length; ) {
     try {
-      written += writeSync(1, bytes, written);
+      written += writeSync(fd, bytes, written);
     } catch (error) {
       // The reader has gone, as `head` does. Work that is under way still ends in good order.
       if (codeOf(error) === 'EPIPE' || codeOf(error) === 'EIO') return;

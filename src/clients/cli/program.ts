@@ -1,4 +1,4 @@
-import { Command, Option } from 'commander';
+import { Argument, Command, Option } from 'commander';
 import { version } from '../../../package.json';
 import { PERMISSION_MODES, PROFILES } from '../../config/schema.ts';
 import { exec } from './commands/exec.ts';
@@ -8,6 +8,9 @@ type Handler = (...args: never[]) => Promise<number> | number;
 
 const EXAMPLES = `
 Examples:
+  bugbuster                                open the terminal in this project
+  bugbuster "explain src/main.ts"          the same, with a first prompt
+  bugbuster --continue                     go on with the latest conversation
   bugbuster demo                           fix the bundled example with a local model
   bugbuster fix                            make this project's failing tests pass
   bugbuster exec "rename foo to bar"       one task
@@ -15,8 +18,11 @@ Examples:
   bugbuster undo                           take the last turn back`;
 
 function holdsConversation(command: Command): Command {
+  return resumes(command.option('--json', 'print one JSON event a line'));
+}
+
+function resumes(command: Command): Command {
   return command
-    .option('--json', 'print one JSON event a line')
     .option('--session <id>', 'resume a conversation')
     .addOption(new Option('--continue', "resume this project's latest conversation").conflicts('session'));
 }
@@ -32,9 +38,10 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     .option('--model <name>', 'the model to use')
     .addOption(new Option('--permission-mode <mode>', 'what runs without asking').choices(PERMISSION_MODES))
     .addOption(new Option('--profile <name>', 'the security profile').choices(PROFILES))
-    .configureHelp({ showGlobalOptions: true })
     .addHelpText('after', EXAMPLES)
     .exitOverride();
+  const common = [...program.options];
+  program.configureHelp({ showGlobalOptions: true, visibleGlobalOptions: ({ parent }) => (parent ? common : []) });
 
   const runs = (command: Command, handler: Handler): void => {
     command.action(async () =>
@@ -47,6 +54,18 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     load: () => Promise<Record<NoInfer<Name>, Handler>>,
     name: Name,
   ): void => runs(command, async (...args) => (await load())[name](...args));
+
+  resumes(program.argument('[prompt...]', 'what to start with').helpCommand(true))
+    .option('--plain', 'plain lines of text, for screen readers and dumb terminals')
+    .option('--clear-crash', 'delete the crash reports')
+    // Commander takes the program's flags anywhere, and `undo --session ID` must not look as if it were heeded.
+    .hook('preAction', (_, command) => {
+      const isHeeded = (flag: Option): boolean =>
+        [...common, ...command.options].some(({ long }) => long === flag.long);
+      const stray = program.options.find((flag) => flag.attributeName() in program.opts() && !isHeeded(flag));
+      if (stray) command.error(`error: unknown option '${stray.long}'`);
+    });
+  runs(program, async (words: string[], flags) => (await import('./commands/start.ts')).start(words, flags, program));
 
   const task = holdsConversation(program.command('exec').description('do one task').argument('[prompt...]'));
   const another = (file: string, files: string[] = []): string[] => [...files, file];
@@ -121,6 +140,11 @@ export function createProgram(finish: (exitCode: number) => void): Command {
   const run = actions.command('run').description('preview one, ask, and run it').arguments('<action> [argument]');
   run.option('--confirm <words>', 'the typed confirmation of an action that cannot be undone');
   loads(run.option('--yes', 'do not ask'), acting, 'run');
+
+  const completions = program.command('completions').description('print the completion script for a shell');
+  runs(completions.addArgument(new Argument('<shell>').choices(['bash', 'zsh', 'fish'])), async (shell) =>
+    (await import('./commands/completions.ts')).completions(shell, program),
+  );
 
   return program;
 }

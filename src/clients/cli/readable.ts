@@ -7,9 +7,9 @@ const MAX_DIFF_LINES = 40;
 const MAX_OUTPUT_LINES = 12;
 const MAX_CHANGED = 12;
 /** The commands that `fix` runs itself. Its phases say what came of them. */
-const FIX_CHECKS = ['test', 'syntax', 'lint', 'build', 'git'];
+export const FIX_CHECKS = ['test', 'syntax', 'lint', 'build', 'git'];
 
-function shortened(text: string, lines: number): string {
+export function shortened(text: string, lines: number): string {
   const all = text.replace(/\n$/, '').split('\n');
   if (all.length <= lines) return all.join('\n');
   const half = lines / 2;
@@ -22,6 +22,14 @@ function describeUsage(usage: Totals | undefined): string {
   const cached = usage.cached > 0 ? ` (${count(usage.cached)} cached)` : '';
   const cost = usage.cost === undefined ? '' : `, cost ${usage.cost.toFixed(4)}`;
   return ` ${count(usage.input)} tokens in${cached}, ${count(usage.output)} out${cost}.`;
+}
+
+/** What a turn changed, and whether anything left the machine. */
+export function describeEffects({ changed, sentTo = [] }: ResultEvent): string {
+  const more = changed.length > MAX_CHANGED ? ` and ${changed.length - MAX_CHANGED} more` : '';
+  const files =
+    changed.length > 0 ? `Changed ${changed.slice(0, MAX_CHANGED).join(', ')}${more}.` : 'No files changed.';
+  return `${files} ${sentTo.length > 0 ? `Data went to ${sentTo.join(', ')}.` : 'Nothing left this machine.'}`;
 }
 
 /** Renders events for a person. The model's words go to standard output, and all else to standard error. */
@@ -37,16 +45,13 @@ export function readableRenderer(): Emit {
     if (text) process.stderr.write(`${text}\n`);
   };
 
-  const ending = ({ outcome, reason, changed, sentTo = [], session, exitCode, usage }: ResultEvent): string => {
-    const more = changed.length > MAX_CHANGED ? ` and ${changed.length - MAX_CHANGED} more` : '';
-    const files =
-      changed.length > 0 ? `Changed ${changed.slice(0, MAX_CHANGED).join(', ')}${more}.` : 'No files changed.';
-    const left = sentTo.length > 0 ? `Data went to ${sentTo.join(', ')}.` : 'Nothing left this machine.';
+  const ending = (result: ResultEvent): string => {
+    const { outcome, reason, changed, session, exitCode, usage } = result;
     const verdict = outcome === 'done' ? [] : [paint(exitCode === 0 ? 'green' : 'red', inert(`${outcome}: ${reason}`))];
     return [
       ...verdict,
       ...(model || changed.length > 0
-        ? [paint('dim', inert(`${files} ${left}${describeUsage(usage)} Conversation ${session}`))]
+        ? [paint('dim', inert(`${describeEffects(result)}${describeUsage(usage)} Conversation ${session}`))]
         : []),
     ].join('\n');
   };

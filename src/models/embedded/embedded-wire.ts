@@ -82,7 +82,10 @@ function exchange(socket: Socket, { home, patience, message, onDelta, signal }: 
       if (pid === undefined) return settle(undefined);
       const advice = `If memory ran out, choose a smaller model or context_window. Its log is ${logPath(home)}.`;
       reject(
-        new ModelError(`The engine process (${pid}) ended before it had replied. ${advice}`, { kind: 'transient' }),
+        new ModelError(`The engine process (${pid}) ended before it had replied. ${advice}`, {
+          kind: 'transient',
+          deadEngineLog: logPath(home),
+        }),
       );
     });
   }).finally(() => {

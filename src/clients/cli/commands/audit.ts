@@ -5,7 +5,7 @@ import { inert } from '../terminal-text.ts';
 
 const BATCH = 64 * 1024;
 
-function describeRow({ id, timestamp, kind, name, risk_level, result, detail, ...row }: AuditRow): string {
+export function describeRow({ id, timestamp, kind, name, risk_level, result, detail, ...row }: AuditRow): string {
   const what = kind === 'model' ? `${name} ${row.model} (${row.inference_location})` : name;
   const sent = row.external_data_shared ? ` -> ${row.destination}` : '';
   const line = `${id} ${timestamp} ${kind} L${risk_level} ${what} ${result}${sent}: ${detail.slice(0, 200)}`;
