@@ -134,6 +134,14 @@ export function createProgram(finish: (exitCode: number) => void): Command {
   loads(secret.command('list').description('list the providers that have one'), keying, 'list');
   loads(secret.command('remove').description('delete a key').argument('<provider>'), keying, 'remove');
 
+  const doctor = program
+    .command('doctor')
+    .description('check all that a task depends on')
+    .option('--json', 'one JSON finding a line')
+    .option('--repair', 'offer to run the actions that it proposes')
+    .option('--yes', 'with --repair, do not ask');
+  loads(doctor, () => import('./commands/doctor.ts'), 'doctor');
+
   const acting = () => import('./commands/actions.ts');
   const actions = program.command('actions').description('the changes that bugbuster can make to this machine');
   loads(actions.command('list').description('list them'), acting, 'list');
