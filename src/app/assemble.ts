@@ -11,16 +11,19 @@ import { Gate } from '../gate/gate.ts';
 import { ModelGate } from '../gate/model-gate.ts';
 import { Questions } from '../gate/questions.ts';
 import { proxyFor } from '../models/http.ts';
+import type { NetworkOptions } from '../sandbox/network/filter.ts';
 import { Sandbox } from '../sandbox/sandbox.ts';
 import { actionTool } from '../tools/action.ts';
 import { askUserTool } from '../tools/ask-user.ts';
 import type { CommandContext } from '../tools/command.ts';
+import type { Tool } from '../tools/tool.ts';
 import { assertWorkable } from '../workspace/project.ts';
 import { Workspace } from '../workspace/workspace.ts';
 import { recordCrash } from './crashes.ts';
 import type { Environment } from './environment.ts';
+import { type Extensions, extensionsFor } from './extensions/index.ts';
 import { routeOf } from './model-choice.ts';
-import { namedCommands } from './named-commands.ts';
+import { hookScripts, namedCommands } from './named-commands.ts';
 import { toolsFor } from './toolset.ts';
 
 export interface SessionOptions {
@@ -34,6 +37,8 @@ export interface SessionOptions {
   interactive?: boolean;
   /** What the process has lately written to standard error, for a crash report. */
   stderr?(): string;
+  /** Tools of the program that embeds bugbuster. `parts` may be called once one of them is. */
+  moreTools?(parts: () => Parts): Tool[];
 }
 
 /** The parts of one conversation. */
@@ -50,6 +55,7 @@ export interface Parts extends Environment {
   models: ModelGate;
   /** Writes a crash report for a fault in bugbuster itself, and gives its path. */
   reportFault(error: unknown): string | undefined;
+  extensions: Extensions;
 }
 
 /** The one place where the parts are put together. */
@@ -59,7 +65,8 @@ export function assemble(environment: Environment, options: SessionOptions): Par
   assertWorkable(project, home, env);
   const route = routeOf(environment, options);
   const named = namedCommands(config, project);
-  const guarded = config.security.profile === 'strict' ? named?.definedIn : [];
+  const defining = config.security.profile === 'strict' ? (named?.definedIn ?? []) : [];
+  const guarded = [...defining, ...hookScripts(config, root)];
   const workspace: Workspace = new Workspace({ ...environment, guarded, isBusy: () => sandbox.hasBackgroundJobs() });
   const log = new AuditLog(home);
 
@@ -72,6 +79,12 @@ export function assemble(environment: Environment, options: SessionOptions): Par
   const { emit, id: session } = conversation;
   const trail = new AuditTrail(log, redactor, root, session);
 
+  const network: NetworkOptions = {
+    allowedHosts: config.security.allowed_hosts,
+    log: (connection) => trail.recordConnection(connection),
+    onOutsideContent: (source) => emit({ type: 'outside.content', source }),
+    upstreamFor: proxyFor,
+  };
   const sandbox = new Sandbox({
     root,
     home,
@@ -80,12 +93,7 @@ export function assemble(environment: Environment, options: SessionOptions): Par
     passEnv: config.security.pass_env,
     shareNetwork: config.security.allow_network,
     container: config.security.sandbox === 'container',
-    network: {
-      allowedHosts: config.security.allowed_hosts,
-      log: (connection) => trail.recordConnection(connection),
-      onOutsideContent: (source) => emit({ type: 'outside.content', source }),
-      upstreamFor: proxyFor,
-    },
+    network,
     confine: (approved) => workspace.survey().then(() => workspace.confinement(approved)),
     logService: (spec) => trail.recordService(spec, config.security.sandbox === 'container'),
   });
@@ -109,7 +117,10 @@ export function assemble(environment: Environment, options: SessionOptions): Par
       actionTool(async (...args) => (await import('./proposed-action.ts')).runProposedAction(context, ...args)),
     );
   }
+  const extensions = extensionsFor(environment, network, () => parts);
+  tools.push(...extensions.tools, ...(options.moreTools?.(() => parts) ?? []));
   const gate = new Gate({
+    hooks: extensions.hooks,
     tools: options.interactive ? [...tools, askUserTool(questions.ask)] : tools,
     config,
     workspace,
@@ -122,18 +133,7 @@ export function assemble(environment: Environment, options: SessionOptions): Par
     modelIsOffDevice: () => (models.current?.label.location ?? 'device') !== 'device',
     outputLimit: () => outputLimit(models.current?.facts.window, conversation.transcript.stepSize),
   });
-  return {
-    ...environment,
-    conversation,
-    workspace,
-    sandbox,
-    commands,
-    log,
-    trail,
-    approvals,
-    questions,
-    gate,
-    models,
-    reportFault,
-  };
+  const own = { conversation, workspace, sandbox, commands, log, trail, approvals, questions, gate, models };
+  const parts: Parts = { ...environment, ...own, extensions, reportFault };
+  return parts;
 }

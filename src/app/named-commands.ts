@@ -45,6 +45,11 @@ export function namedCommands(config: Config, { root, cwd }: Project): NamedComm
   };
 }
 
+/** The files behind the hooks that can refuse a call, which the model could otherwise rewrite to let it pass. */
+export function hookScripts({ hooks }: Config, root: string): string[] {
+  return Object.values(hooks).flatMap(({ when, command }) => (when === 'before' ? filesBehind(command, root) : []));
+}
+
 /** Every word is tried as a program, since one may start another, as in `uv run python check.py`. */
 function filesBehind(argv: readonly string[], root: string): string[] {
   const words = argv.flatMap((word, index) => (argv[index - 1] === '-c' ? word.split(/[\s;&|]+/) : word));

@@ -11,7 +11,9 @@ import type { Command } from '../protocol/commands.ts';
 import type { Emit, ModelLabel, ResultEvent, SavedEvent } from '../protocol/events.ts';
 import type { Image, ToolCall, ToolSpec } from '../protocol/messages.ts';
 import { assemble, type Parts, type SessionOptions } from './assemble.ts';
+import type { Attachment } from './attachments.ts';
 import type { Environment } from './environment.ts';
+import type { UserCommand } from './extensions/user-commands.ts';
 import { type Gauge, readGauge } from './gauge.ts';
 import { type ModelChoice, routeOf } from './model-choice.ts';
 import { RememberedAnswers } from './remembered-answers.ts';
@@ -19,12 +21,13 @@ import { Review } from './review.ts';
 import { Turns } from './turns.ts';
 
 export interface Task {
+  /** `/name arguments` calls up one of the user's own commands. */
   prompt: string;
   /** Text that goes with the prompt as data, such as piped input. */
   input?: string;
   images?: Image[];
   /** Files or folders that are read for the model first, through the gate. */
-  files?: string[];
+  files?: Attachment[];
   /** The model may only read and search. */
   readOnly?: boolean;
 }
@@ -39,6 +42,8 @@ export interface ContextView extends Pick<ModelRequest, 'system' | 'tools' | 'me
 function directCall(name: string, args: unknown): ToolCall {
   return { id: `direct_${randomUUID().slice(0, 8)}`, name, arguments: JSON.stringify(args ?? {}) };
 }
+
+const userCommands = () => import('./extensions/user-commands.ts');
 
 /** One conversation with the agent. Clients send it commands and render its events. */
 export class Session {
@@ -106,8 +111,9 @@ export class Session {
   /** Works on one task. Unless the conversation is busy it does not reject: a failure is a result too. */
   run({ prompt, input, images, files = [], readOnly = false }: Task): Promise<ResultEvent> {
     const { conversation, gate, models } = this.#parts;
-    const text = input ? `${prompt}\n\n${quoteUntrusted(input)}` : prompt;
-    return this.#turns.run(prompt, text, async (signal) => {
+    return this.#turns.run(prompt, `${prompt}\n${input ?? ''}`, async (signal) => {
+      const words = prompt.startsWith('/') ? await (await userCommands()).expandCommand(this.#parts, prompt) : prompt;
+      const text = input ? `${words}\n\n${quoteUntrusted(input)}` : words;
       // The prompt is saved also where the model cannot be reached, so that a resumed conversation has it.
       const agent = await this.#turns.agent(signal).finally(() => {
         if (images?.length && models.current?.facts.images === false) {
@@ -117,19 +123,17 @@ export class Session {
         }
         conversation.emit({ type: 'message', from: 'user', text, images });
       });
-      for (const path of files) {
-        const { output } = await gate.call(directCall('read', { path }), signal);
-        conversation.emit({
-          type: 'message',
-          from: 'harness',
-          text: `The user attached ${path}:\n${quoteUntrusted(output)}`,
-        });
-      }
+      for (const file of files) await (await import('./attachments.ts')).attach(this.#parts, file, signal);
       gate.readOnly = readOnly;
       return runLoop(agent, {}, signal).finally(() => {
         gate.readOnly = false;
       });
     });
+  }
+
+  /** The commands that the user has saved as Markdown files. `run` knows them. */
+  async userCommands(): Promise<UserCommand[]> {
+    return (await userCommands()).listCommands(this.#parts);
   }
 
   /** Makes the failing tests pass and proves it, or leaves the project as it was. */

@@ -104,13 +104,14 @@ export class Turns {
 
   /** Opens the model, and gives what a loop works with. */
   async agent(signal: AbortSignal): Promise<Agent> {
-    const { conversation, workspace, models, gate, redactor, config } = this.#parts;
+    const { conversation, workspace, models, gate, redactor, config, extensions } = this.#parts;
     models.rewind();
     const model = await models.open(signal);
     const instructions = readInstructions(workspace.access);
     const mayLeave = model.label.location !== 'device' || config.fallback_providers.length > 0;
     if (mayLeave || instructions.some(({ text }) => MAYBE_CREDENTIAL.test(text))) await workspace.survey();
-    const system = systemPrompt(instructions, model.facts.window, redactor);
+    const { window } = model.facts;
+    const system = [systemPrompt(instructions, window, redactor), ...(await extensions.guidance(window))].join('\n\n');
     return { conversation, models, gate, system, settings: config.agent, takeSteering: () => this.#takeSteering() };
   }
 

@@ -44,6 +44,7 @@ export class ModelGate {
   readonly #warned = new Set<string>();
   #legs: Leg[];
   #position = 0;
+  #spentBefore = 0;
 
   constructor(options: ModelGateOptions) {
     this.#options = options;
@@ -64,9 +65,15 @@ export class ModelGate {
     return this.#alongRoute(signal, async (model) => model);
   }
 
-  /** Gives the first provider another chance, after a fallback. */
+  /** The tokens since `rewind`. */
+  get spent(): number {
+    return this.totals.input + this.totals.output - this.#spentBefore;
+  }
+
+  /** Begins a task: the first provider gets another chance after a fallback. */
   rewind(): void {
     this.#position = 0;
+    this.#spentBefore += this.spent;
   }
 
   /** Takes another route. Where its first provider cannot be opened, this throws and the old route stays. */
