@@ -2,6 +2,7 @@
 import { chmodSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'rolldown';
+import { writeDeclarations } from './declarations.mjs';
 import { notices } from './notices.mjs';
 
 const root = join(import.meta.dirname, '..');
@@ -12,11 +13,13 @@ const entries = {
   bugbuster: 'src/clients/cli/launcher.ts',
   main: 'src/clients/cli/main.ts',
   'engine-host': 'src/models/embedded/host/main.ts',
+  library: 'src/app/library.ts',
 };
 
 rmSync(dist, { recursive: true, force: true });
-for (const [name, input] of Object.entries(entries)) {
-  await build({
+const bundles = Object.entries(entries).map(([name, input]) => {
+  const [format, ending] = name === 'library' ? ['esm', 'js'] : ['cjs', 'cjs'];
+  return build({
     cwd: root,
     input: { [name]: input },
     platform: 'node',
@@ -27,13 +30,15 @@ for (const [name, input] of Object.entries(entries)) {
     external: Object.keys(dependencies),
     output: {
       dir: dist,
-      format: 'cjs',
+      format,
       minify: true,
       // The launcher loads `main` as a script, which has no `import()`. The engine is an ES module with top-level await.
       dynamicImportInCjs: name !== 'main',
-      entryFileNames: '[name].cjs',
-      chunkFileNames: '[name]-[hash].cjs',
+      entryFileNames: `[name].${ending}`,
+      chunkFileNames: `[name]-[hash].${ending}`,
     },
   });
-}
+});
+await Promise.all(bundles);
+writeDeclarations(join(root, 'src'), 'app/library.ts', join(dist, 'types'));
 chmodSync(join(dist, 'bugbuster.cjs'), 0o755);

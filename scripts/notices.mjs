@@ -19,7 +19,10 @@ export function notices(entry) {
     generateBundle(_options, bundle) {
       const modules = Object.values(bundle).flatMap((file) => file.moduleIds ?? []);
       const folders = new Set(modules.flatMap((id) => PACKAGE_FOLDER.exec(id.replaceAll('\\', '/')) ?? []));
-      const parts = [`${entry}.cjs and its chunks contain these packages.`, ...[...folders].sort().map(noticeOf)];
+      const parts = [
+        `The ${entry} bundle and its chunks contain these packages.`,
+        ...[...folders].sort().map(noticeOf),
+      ];
       const source = `${parts.join(`\n\n${'='.repeat(80)}\n\n`)}\n`;
       this.emitFile({ type: 'asset', fileName: `${entry}.notices.txt`, source });
     },

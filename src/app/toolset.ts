@@ -13,6 +13,10 @@ import type { FileAccess } from '../workspace/file-access.ts';
 
 const STRICT_FILE_BYTES = 256 * 1024;
 
+export function maxFileSize({ tools, security }: Config): number {
+  return Math.min(tools.max_file_size, security.profile === 'strict' ? STRICT_FILE_BYTES : Number.POSITIVE_INFINITY);
+}
+
 /** The tools that the model is offered. */
 export function toolsFor(
   config: Config,
@@ -25,7 +29,7 @@ export function toolsFor(
   const files: FileContext = {
     access,
     redactor: commands.redactor,
-    maxFileSize: Math.min(config.tools.max_file_size, strict ? STRICT_FILE_BYTES : Number.POSITIVE_INFINITY),
+    maxFileSize: maxFileSize(config),
     seen: {
       get: (path) => conversation.transcript.seen.get(path),
       set: (path, fingerprint) => conversation.emit({ type: 'file.seen', path, fingerprint }),

@@ -89,6 +89,12 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     .option('--json', 'print one JSON event a line');
   loads(demo, () => import('./commands/demo.ts'), 'demo');
 
+  loads(
+    program.command('acp').description('serve an editor over the Agent Client Protocol'),
+    () => import('./commands/acp.ts'),
+    'acp',
+  );
+
   const history = () => import('./commands/history.ts');
   loads(program.command('diff').description('show what the last turn changed'), history, 'diff');
   const undo = program.command('undo').description('revert the last turn');
