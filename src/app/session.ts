@@ -13,6 +13,7 @@ import type { Image, ToolCall, ToolSpec } from '../protocol/messages.ts';
 import { assemble, type Parts, type SessionOptions } from './assemble.ts';
 import type { Attachment } from './attachments.ts';
 import type { Environment } from './environment.ts';
+import { shelvesOf } from './extensions/shelves.ts';
 import type { UserCommand } from './extensions/user-commands.ts';
 import { type Gauge, readGauge } from './gauge.ts';
 import { type ModelChoice, routeOf } from './model-choice.ts';
@@ -133,7 +134,7 @@ export class Session {
 
   /** The commands that the user has saved as Markdown files. `run` knows them. */
   async userCommands(): Promise<UserCommand[]> {
-    return (await userCommands()).listCommands(this.#parts);
+    return shelvesOf(this.#parts, 'commands').length > 0 ? (await userCommands()).listCommands(this.#parts) : [];
   }
 
   /** Makes the failing tests pass and proves it, or leaves the project as it was. */

@@ -65,6 +65,12 @@ it("fills in the user's commands literally, and leaves other prompts alone", asy
   expect(await sent('/move "a $2" $&')).toBe('Move a $2 to $& for $10. ("a $2" $&)');
   expect(await sent('/plain please')).toBe('Be brief. [REDACTED]\n\nplease');
   expect(await sent('/tmp is full')).toBe('/tmp is full');
+  world.model.play([]);
+  const terminal = await world.run([], { input: '/help\n/move a b\n' });
+  expect([terminal.stdout, promptOf(world.model)]).toEqual([
+    expect.stringContaining('/move [a] [b]'),
+    'Move a to b for $10. (a b)',
+  ]);
 });
 
 describe('hooks', () => {

@@ -26,7 +26,9 @@ const MAX_OUTPUT = 4000;
 function hooksFor({ config }: Parts, when: Hook['when'], tool: string): Hook[] {
   if (tool === TOOL) return [];
   const hooks = Object.entries(config.hooks).map(([name, hook]) => ({ ...hook, name }));
-  return hooks.filter((hook) => hook.when === when && (hook.tools?.includes(tool) ?? true));
+  return hooks.filter(
+    (hook) => hook.when === when && (hook.tools?.some((name) => name.toLowerCase() === tool.toLowerCase()) ?? true),
+  );
 }
 
 /** Anything but a clean exit refuses the call: also a hook that is missing, too slow, or itself refused. */

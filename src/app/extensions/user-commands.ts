@@ -8,6 +8,7 @@ export interface UserCommand {
   description: string;
   /** What to type after the name. */
   hint: string;
+  promptFor(words: string): string;
 }
 
 const PLACEHOLDER = /\$(ARGUMENTS|[1-9])(?!\w)/g;
@@ -20,6 +21,7 @@ export async function listCommands(parts: Parts): Promise<UserCommand[]> {
     name,
     description: field('description') || (body.split('\n', 1)[0] ?? '').trim().slice(0, MAX_DESCRIPTION),
     hint: field('argument-hint'),
+    promptFor: (words) => filledIn(body, words),
   }));
 }
 
@@ -31,10 +33,11 @@ export async function expandCommand(parts: Parts, prompt: string): Promise<strin
   const command = readDocuments(parts, 'commands', (broken, problem) => {
     if (broken === name) throw new UsageError(problem);
   }).find((other) => other.name === name);
-  if (!command) return prompt;
-  if (command.body.search(PLACEHOLDER) < 0) return `${command.body}\n\n${rest}`.trim();
+  return command ? filledIn(command.body, rest) : prompt;
+}
+
+function filledIn(body: string, rest: string): string {
+  if (body.search(PLACEHOLDER) < 0) return `${body}\n\n${rest}`.trim();
   const words = [...rest.matchAll(WORD)].map((match) => match[1] ?? match[2] ?? match[3]);
-  return command.body.replace(PLACEHOLDER, (_, key: string) =>
-    key === 'ARGUMENTS' ? rest : (words[Number(key) - 1] ?? ''),
-  );
+  return body.replace(PLACEHOLDER, (_, key: string) => (key === 'ARGUMENTS' ? rest : (words[Number(key) - 1] ?? '')));
 }

@@ -12,7 +12,11 @@ export class NoImages {
   #line = '';
   #tail = '';
   #fence?: string;
-  #inDoubt = false;
+  #inDoubt: boolean;
+
+  constructor({ keepsCode = true } = {}) {
+    this.#inDoubt = !keepsCode;
+  }
 
   push(text: string): string {
     let shown = '';

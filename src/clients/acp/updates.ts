@@ -28,13 +28,18 @@ const textBlock = (text: string): acp.ContentBlock => ({ type: 'text', text });
 /** Editors read all text as Markdown, so what a file or a command said goes in a code block. */
 const quoted = (text: string): acp.ToolCallContent => ({ type: 'content', content: textBlock(fenced(inert(text))) });
 
+const newFilters = () => ({
+  agent_message_chunk: new NoImages(),
+  agent_thought_chunk: new NoImages({ keepsCode: false }),
+});
+
 /** Turns a conversation's events into an editor's updates. */
 export class Updates {
   readonly #root: string;
   readonly #send: (update: acp.SessionUpdate) => void;
   /** The calls that the editor knows of and that have not ended, with the end of their output so far. */
   readonly #open = new Map<string, string>();
-  #filters = { agent_message_chunk: new NoImages(), agent_thought_chunk: new NoImages() };
+  #filters = newFilters();
   #speaking = false;
   #model = '';
 
@@ -69,7 +74,7 @@ export class Updates {
   show(event: AgentEvent): void {
     switch (event.type) {
       case 'turn.started':
-        this.#filters = { agent_message_chunk: new NoImages(), agent_thought_chunk: new NoImages() };
+        this.#filters = newFilters();
         break;
       case 'model.started': {
         const label = `*${event.provider}: ${event.model} (${event.location})*`;
@@ -139,7 +144,8 @@ export class Updates {
 
   #say(sessionUpdate: 'agent_message_chunk' | 'agent_thought_chunk', text: string): void {
     if (!text) return;
-    this.#speaking ||= sessionUpdate === 'agent_message_chunk';
+    if (sessionUpdate === 'agent_message_chunk') this.#speaking = true;
+    else this.#endReply();
     this.#send({ sessionUpdate, content: textBlock(this.#filters[sessionUpdate].push(text)) });
   }
 

@@ -8,6 +8,7 @@ import { describeCrash, guardAgainstCrashes } from '../cli/crash-guard.ts';
 import { print } from '../cli/output.ts';
 import { Chat } from './chat.ts';
 import { COMMANDS } from './commands/index.ts';
+import { savedCommands } from './commands/saved.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { oneLine, rowsOf } from './layout.ts';
 import { PlainView } from './plain-view.ts';
@@ -56,13 +57,15 @@ export async function runTerminal(
   };
   const guard = guardAgainstCrashes(environment, { restore: () => view.close(), stop });
   const chat = new Chat({ environment, flags, view, guard, attended }, resume);
-  const dispatcher = new Dispatcher(chat, COMMANDS, attended);
+  const commands = [...COMMANDS];
+  const dispatcher = new Dispatcher(chat, commands, attended);
   process.on('SIGINT', () => (attended && dispatcher.interrupt()) || stop());
 
   try {
     greet(chat);
     const toResume = attended && !resume && !prompt ? crash?.session : undefined;
     if (crash) chat.transcript.note(describeCrash(crash, !resume && !toResume), 'warning');
+    commands.push(...savedCommands(await chat.session.userCommands(), COMMANDS));
     chat.attach();
     view.start(dispatcher);
     if (toResume) await Promise.race([offerToResume(chat, toResume), dispatcher.left]);
