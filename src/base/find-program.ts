@@ -1,25 +1,30 @@
 import { accessSync, constants, existsSync, realpathSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
 
-/**
- * Finds a program that bugbuster itself will run, outside the sandbox. PATH may name folders that a sandboxed
- * command can write to, such as `node_modules/.bin`, so those in `untrusted` are passed over.
- */
+const isIn = (folders: readonly string[], path: string): boolean =>
+  folders.some((folder) => [path, realpathSync.native(path)].some((form) => `${form}/`.startsWith(`${folder}/`)));
+
+/** The PATH may name folders that a sandboxed command can write to, such as `node_modules/.bin`. These are the rest. */
+export function trustedPath(env: NodeJS.ProcessEnv, untrusted: readonly string[]): string[] {
+  const folders = (env.PATH ?? '/usr/bin:/bin').split(':');
+  return folders.filter((folder) => isAbsolute(folder) && existsSync(folder) && !isIn(untrusted, folder));
+}
+
+/** Finds a program that bugbuster itself will run, outside the sandbox. None is taken from `untrusted` folders. */
 export function findProgram(
   name: string,
   env: NodeJS.ProcessEnv,
   untrusted: readonly string[] = [],
 ): string | undefined {
-  const isUntrusted = (path: string): boolean => untrusted.some((folder) => path.startsWith(`${folder}/`));
-  for (const folder of (env.PATH ?? '/usr/bin:/bin').split(':').filter(isAbsolute)) {
-    const path = join(folder, name);
-    if (isUntrusted(path) || !existsSync(path)) continue;
+  const isUsable = (path: string): boolean => {
     try {
       accessSync(path, constants.X_OK);
+      return !isIn(untrusted, path);
     } catch {
-      continue;
+      return false;
     }
-    if (![join(realpathSync.native(folder), name), realpathSync.native(path)].some(isUntrusted)) return path;
-  }
-  return undefined;
+  };
+  return trustedPath(env, untrusted)
+    .map((folder) => join(folder, name))
+    .find(isUsable);
 }

@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { codeOf, explainStorageError, Failure, ifExists, messageOf } from '../../base/errors.ts';
 import { packageFile } from '../../base/installation.ts';
@@ -53,16 +53,11 @@ function writeManifests(folder: string, backends: readonly string[]): void {
   writeFileSync(join(folder, 'package-lock.json'), JSON.stringify(lock));
 }
 
-/** Puts the npm that came with this Node first: the PATH may start with a folder that sandboxed commands write to. */
-export function npmEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-  return { ...env, PATH: `${dirname(process.execPath)}:${env.PATH}` };
-}
-
-async function runNpm(folder: string, signal: AbortSignal): Promise<void> {
+async function runNpm(folder: string, env: NodeJS.ProcessEnv, signal: AbortSignal): Promise<void> {
   // `npm run` exports the calling project's prefix, which would otherwise be installed into.
   const npm = promisify(execFile)('npm', [...NPM_ARGUMENTS, '--global=false', '--prefix', folder], {
     cwd: folder,
-    env: npmEnvironment(process.env),
+    env,
   });
   // Given the signal, execFile would reject while npm still writes to the folder that is about to be removed.
   const kill = (): boolean => npm.child.kill('SIGKILL');
@@ -91,6 +86,7 @@ export async function installEngine(
   home: string,
   onProgress: (progress: Progress) => void,
   signal: AbortSignal,
+  env: NodeJS.ProcessEnv = process.env,
 ): Promise<void> {
   const machine = thisMachine();
   const backends = backendsFor(machine);
@@ -111,7 +107,7 @@ export async function installEngine(
       mkdirSync(staging);
       try {
         writeManifests(staging, backends);
-        await runNpm(staging, signal);
+        await runNpm(staging, env, signal);
         writeFileSync(join(staging, STAMP), engineVersion());
         rmSync(folder, { recursive: true, force: true });
         renameSync(staging, folder);
