@@ -1,19 +1,7 @@
-import { mkdirSync } from 'node:fs';
-import { join } from 'node:path';
-import { writeAtomically } from '../base/atomic-write.ts';
 import { UsageError } from '../base/errors.ts';
 import type { FixContext } from './context.ts';
 import { ownCommand, type Ran } from './own-calls.ts';
 import { commandLine } from './test-command.ts';
-
-/** Writes a patch under bugbuster's home, and gives its path. It applies with `git apply` at the project's top. */
-export function keepPatch({ home, agent }: FixContext, diff: string): string {
-  const folder = join(home, 'patches');
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
-  const path = join(folder, `${agent.conversation.id}-${Date.now().toString(36)}.patch`);
-  writeAtomically(path, diff, 0o600);
-  return path;
-}
 
 /** In the sandbox, so that the repository's hooks are contained and `undo` takes the commit back. */
 function git(context: FixContext, ...args: string[]): Promise<Ran> {

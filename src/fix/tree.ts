@@ -6,6 +6,7 @@ import type { History } from '../workspace/undo/history.ts';
 import type { Author } from '../workspace/undo/journal.ts';
 import { type Change, isFolder, isLink, netChanges, type State } from '../workspace/undo/state.ts';
 import { type FixContext, listed } from './context.ts';
+import { keepPatch } from './kept-patch.ts';
 
 export interface FileChange {
   path: string;
@@ -90,10 +91,16 @@ export class Tree {
     const mark = await this.mark();
     const result = await check();
     const written = await this.changesSince(mark);
+    // Any of these may be the user's own work, saved in an editor while the check ran.
+    const edited = written.flatMap(({ name, ignored }) => (ignored ? [] : [name]));
+    const names = new Set(edited);
+    const theirs = this.#history
+      .changesSince(mark)
+      .filter(({ path }) => names.has(this.#context.workspace.display(path)));
+    const patch = edited.length > 0 && keepPatch(this.#context, this.#history.diff(theirs));
     await this.revert(mark);
-    const edited = written.flatMap(({ name, kind, ignored }) => (kind === 'added' || ignored ? [] : [name]));
-    if (edited.length > 0) {
-      const text = `Changed while a check ran, and put back: ${listed(edited)}`;
+    if (patch) {
+      const text = `Changed while a check ran, and put back: ${listed(edited)}. If that was your work: git apply ${patch}`;
       this.#context.agent.conversation.emit({ type: 'notice', level: 'warning', text });
     }
     return [result, written];
