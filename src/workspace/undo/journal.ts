@@ -121,13 +121,19 @@ export class Journal {
       windows ??= this.#db
         .all<Window>(`SELECT * FROM windows ${unseen ? '' : 'WHERE open'} ORDER BY owner = ?, open, id`, this.#self)
         .map((row) => ({ ...row, paths: JSON.parse(row.scope), running: row.open > 0 && isRunning(row.owner) }));
-      return windows.findLast(({ paths, running, open, opened, seen }) => {
+      const possible = windows.filter(({ paths, running, open, opened, seen }) => {
         if (!paths.some((scope) => isInside(scope, path))) return false;
         // When a file went is not known. Bringing one back loses nothing, so a killed command takes the blame.
         if (running || changedAt === undefined) return open > 0;
         // A file keeps its times when its folder is moved, so a killed command may also have brought older ones.
         return open ? changedAt <= seen + 2 * HEARTBEAT_MS : changedAt >= opened - TICK_MS && changedAt <= seen;
       });
+      if (possible.length < 2) return possible[0];
+      // With two agents at work, a file that is split between their turns could be undone in neither.
+      const hasChanged = ({ turn }: Window): unknown =>
+        this.#db.get('SELECT 1 FROM changes WHERE turn = ? AND path = ?', turn, path);
+      const running = possible.filter((window) => window.running);
+      return running.find(({ paths }) => paths.includes(path)) ?? running.find(hasChanged) ?? possible.at(-1);
     };
   }
 
