@@ -28,6 +28,8 @@ const bundles = Object.entries(entries).map(([name, input]) => {
     plugins: [notices(name)],
     // Only packages with native code stay outside the bundle.
     external: Object.keys(dependencies),
+    // Left to itself, the bundler only warns of a missing package, and the program fails when it is first needed.
+    onLog: (level, log, report) => report(log.code === 'UNRESOLVED_IMPORT' ? 'error' : level, log),
     output: {
       dir: dist,
       format,
