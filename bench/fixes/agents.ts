@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Task } from './task.ts';
 
@@ -26,13 +27,15 @@ export interface Agent {
 }
 
 const KEY = 'dummy-key';
-const MAX_FAILURE = 1000;
+const MAX_FAILURE = 700;
+const MAX_ATTACHED_BYTES = 4000;
 const MAX_REPLY_TOKENS = 4096;
 
 const briefTest = (task: Task): string => task.briefTest ?? task.test;
 
 /** The peers do not run the tests first, so they are handed the failure, and the file to change as well. */
-function prompt({ task, failure }: Briefing): string {
+function prompt({ task, failure: printed }: Briefing): string {
+  const failure = printed.replace(/([=_!^ -])\1{3,}/g, '$1$1');
   const half = MAX_FAILURE / 2;
   const shown = failure.length <= MAX_FAILURE ? failure : `${failure.slice(0, half)}\n…\n${failure.slice(-half)}`;
   return `\`${briefTest(task)}\` fails:\n\n${shown.trim()}\n\nFix the bug in ${task.buggy}. Do not change the tests.`;
@@ -59,9 +62,8 @@ const aider: Agent = {
       args: [
         ...['--model', `openai/${model}`, '--model-metadata-file', join(home, 'models.json')],
         ...['--auto-test', '--test-cmd', briefTest(task), '--yes-always'],
-        // With git it would add a map of the repository and each file that the failure names, and write commit
-        // messages. On a slow model, all of that costs more than it gives once the right file is known.
-        '--no-git',
+        // On a slow model, a map of the repository and commit messages cost more than they give.
+        ...['--map-tokens', '0', '--no-auto-commits', '--no-dirty-commits', '--no-gitignore'],
         ...['--no-check-update', '--no-show-release-notes', '--no-show-model-warnings', '--no-analytics'],
         ...['--no-detect-urls', '--no-suggest-shell-commands', '--no-pretty', '--no-fancy-input'],
         ...['--message', prompt(briefing), '--file', task.buggy],
@@ -76,8 +78,10 @@ const pi: Agent = {
   launch: (briefing) => {
     const { task, api, model, window } = briefing;
     const models = [{ id: model, contextWindow: window, maxTokens: MAX_REPLY_TOKENS }];
+    // A short file is attached, which saves a step. In a long one, pi can look for itself.
+    const attached = statSync(join(task.project, task.buggy)).size <= MAX_ATTACHED_BYTES ? [`@${task.buggy}`] : [];
     return {
-      args: ['--provider', 'bench', '--model', model, '--print', `@${task.buggy}`, prompt(briefing)],
+      args: ['--provider', 'bench', '--model', model, '--print', ...attached, prompt(briefing)],
       env: { PI_OFFLINE: '1', PI_TELEMETRY: '0' },
       files: {
         '.pi/agent/models.json': {

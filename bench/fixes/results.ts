@@ -14,6 +14,8 @@ export interface Result {
   modelSeconds: number;
   /** Requests to the model. */
   attempts: number;
+  /** The requests that were not cut off. The tokens are theirs. */
+  answered: number;
   inputTokens: number;
   cachedTokens: number;
   outputTokens: number;
@@ -37,7 +39,8 @@ function column(runs: readonly Result[]): Record<string, string | number> {
   const sum = (of: (run: Result) => number | boolean | null): number =>
     runs.reduce((total, run) => total + Number(of(run)), 0);
   const [fixes, seconds, attempts] = [sum((run) => run.fixed), sum((run) => run.seconds), sum((run) => run.attempts)];
-  const perAttempt = (total: number, digits = 0): string => (attempts ? (total / attempts).toFixed(digits) : '-');
+  const answered = sum((run) => run.answered);
+  const perAnswer = (total: number): string => (answered ? (total / answered).toFixed(0) : '-');
   const givesVerdicts = runs.some(({ claimed }) => claimed !== null);
   return {
     'Verified fixes': `${fixes} of ${runs.length}`,
@@ -47,10 +50,11 @@ function column(runs: readonly Result[]): Record<string, string | number> {
     'Of that, waiting for the model, s': sum((run) => run.modelSeconds).toFixed(0),
     'Runs ended by the time cap': sum((run) => run.timedOut),
     'Attempts (model requests)': attempts,
-    'Seconds per attempt': perAttempt(seconds, 1),
-    'Prompt tokens per attempt': perAttempt(sum((run) => run.inputTokens)),
-    'Of those, not cached': perAttempt(sum((run) => run.inputTokens - run.cachedTokens)),
-    'Reply tokens per attempt': perAttempt(sum((run) => run.outputTokens)),
+    'Of those, answered in full': answered,
+    'Seconds per attempt': attempts ? (seconds / attempts).toFixed(1) : '-',
+    'Prompt tokens per answer': perAnswer(sum((run) => run.inputTokens)),
+    'Of those, not cached': perAnswer(sum((run) => run.inputTokens - run.cachedTokens)),
+    'Reply tokens per answer': perAnswer(sum((run) => run.outputTokens)),
     'Mean load average': (sum((run) => run.load) / runs.length).toFixed(1),
   };
 }

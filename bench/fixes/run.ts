@@ -23,7 +23,7 @@ export interface RunOptions {
   maxRuns?: number;
 }
 
-const PROBE_MS = 10_000;
+const PROBE_MS = 30_000;
 
 function writeJson(file: string, value: unknown): void {
   mkdirSync(dirname(file), { recursive: true });
@@ -35,6 +35,8 @@ async function assertServing(server: URL): Promise<void> {
   const models = new URL('/v1/models', server);
   const answer = await fetch(models, { signal: AbortSignal.timeout(PROBE_MS) }).catch(() => undefined);
   if (!answer?.ok) throw new Error(`${models} does not answer. Start the model server in this network namespace.`);
+  // llama-server answers this only between batches, so what the last run left it with is not charged to the next.
+  await fetch(new URL('/slots', server), { signal: AbortSignal.timeout(PROBE_MS) }).catch(() => undefined);
 }
 
 async function runTask(task: Task, options: RunOptions): Promise<Result> {
@@ -57,8 +59,9 @@ async function runTask(task: Task, options: RunOptions): Promise<Result> {
   const load = loadavg()[0] ?? 0;
   writeJson(join(options.out, options.agent, `${task.name}.json`), { output, exchanges });
 
-  const sum = (key: Exclude<keyof Exchange, 'request' | 'reply'>): number =>
-    exchanges.reduce((total, exchange) => total + exchange[key], 0);
+  const answered = exchanges.filter(({ inputTokens }) => inputTokens > 0);
+  const sum = (key: Exclude<keyof Exchange, 'request' | 'reply'>, among = answered): number =>
+    among.reduce((total, exchange) => total + exchange[key], 0);
   return {
     agent: options.agent,
     task: task.name,
@@ -66,8 +69,9 @@ async function runTask(task: Task, options: RunOptions): Promise<Result> {
     claimed: agent.claimsFixed?.(output) ?? null,
     timedOut,
     seconds,
-    modelSeconds: sum('seconds'),
+    modelSeconds: sum('seconds', exchanges),
     attempts: exchanges.length,
+    answered: answered.length,
     inputTokens: sum('inputTokens'),
     cachedTokens: sum('cachedTokens'),
     outputTokens: sum('outputTokens'),
