@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { build } from 'rolldown';
 import { writeDeclarations } from './declarations.mjs';
 import { notices } from './notices.mjs';
+import { ownZod } from './own-zod.mjs';
 
 const root = join(import.meta.dirname, '..');
 const dist = join(root, 'dist');
@@ -25,7 +26,7 @@ const bundles = Object.entries(entries).map(([name, input]) => {
     platform: 'node',
     // What the entry shares with lazy chunks stays in the entry, so that a start reads one file.
     preserveEntrySignatures: 'allow-extension',
-    plugins: [notices(name)],
+    plugins: [notices(name), ownZod()],
     // Only packages with native code stay outside the bundle.
     external: Object.keys(dependencies),
     // Left to itself, the bundler only warns of a missing package, and the program fails when it is first needed.
