@@ -22,7 +22,7 @@ import { Workspace } from '../workspace/workspace.ts';
 import { recordCrash } from './crashes.ts';
 import type { Environment } from './environment.ts';
 import { type Extensions, extensionsFor } from './extensions/index.ts';
-import { routeOf } from './model-choice.ts';
+import { routeOf, routeOrFailure } from './model-choice.ts';
 import { hookScripts, namedCommands } from './named-commands.ts';
 import { toolsFor } from './toolset.ts';
 
@@ -32,7 +32,11 @@ export interface SessionOptions {
   /** The conversation to resume, or `true` for this project's latest. */
   resume?: string | true;
   /** Whether a client will answer `permission.requested`. Without one, work that needs approval ends as `blocked`. */
-  attended?: boolean;
+  attended?: boolean | (() => boolean);
+  /** Without a model, only the work that needs one fails. */
+  modelOptional?: boolean;
+  /** Another agent makes the calls, under this name in the log. Nothing says where it runs, so it counts as off this device. */
+  caller?: string;
   /** Whether a client will answer `question.asked` too. The model is then offered `ask_user`. */
   interactive?: boolean;
   /** What the process has lately written to standard error, for a crash report. */
@@ -63,7 +67,7 @@ export function assemble(environment: Environment, options: SessionOptions): Par
   const { project, home, config, env, redactor } = environment;
   const { root } = project;
   assertWorkable(project, home, env);
-  const route = routeOf(environment, options);
+  const route = (options.modelOptional ? routeOrFailure : routeOf)(environment, options);
   const named = namedCommands(config, project);
   const defining = config.security.profile === 'strict' ? (named?.definedIn ?? []) : [];
   const guarded = [...defining, ...hookScripts(config, root)];
@@ -108,10 +112,12 @@ export function assemble(environment: Environment, options: SessionOptions): Par
       stderr: attempt(() => readFileSync(path, 'utf8')),
     });
   const models = new ModelGate({ route, settings: config.agent, trail, redactor, emit, onDeadEngine });
-  const approvals = new Approvals({ home, root, session, trail, emit, isAttended: () => options.attended ?? false });
+  const { attended = false } = options;
+  const isAttended = typeof attended === 'function' ? attended : () => attended;
+  const approvals = new Approvals({ home, root, session, trail, emit, isAttended });
   const questions = new Questions(emit);
   const tools = toolsFor(config, workspace.access, commands, conversation, named?.byName);
-  if (config.tools.actions && options.attended) {
+  if (config.tools.actions && isAttended()) {
     const context = { ...environment, trail, approvals, emit };
     tools.push(
       actionTool(async (...args) => (await import('./proposed-action.ts')).runProposedAction(context, ...args)),
@@ -130,7 +136,7 @@ export function assemble(environment: Environment, options: SessionOptions): Par
     redactor,
     emit,
     sawOutsideContent: () => conversation.transcript.sawOutsideContent,
-    modelIsOffDevice: () => (models.current?.label.location ?? 'device') !== 'device',
+    modelIsOffDevice: () => options.caller !== undefined || (models.current?.label.location ?? 'device') !== 'device',
     outputLimit: () => outputLimit(models.current?.facts.window, conversation.transcript.stepSize),
   });
   const own = { conversation, workspace, sandbox, commands, log, trail, approvals, questions, gate, models };

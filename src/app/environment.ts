@@ -44,7 +44,9 @@ export function environmentOf({ root, cwd, home, env }: ConfigPlaces, loaded: Lo
   const { providers, server, web } = loaded.config;
   const redactor = new Redactor();
   const keys = Object.values(providers).flatMap((entry) => secretsOf(entry ?? {}, env));
-  const tokens = [server.lan_token, web.search.api_key].filter((token) => !token.includes('${'));
+  const tokens = [server.lan_token, loaded.config.mcp_serve.token, web.search.api_key].filter(
+    (token) => !token.includes('${'),
+  );
   for (const value of [...environmentSecrets(env), ...keys, ...tokens]) redactor.add(value);
   return { ...loaded, project: { root, cwd }, home, env, redactor };
 }

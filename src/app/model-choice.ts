@@ -13,6 +13,15 @@ export function routeOf({ config, project, ...environment }: Environment, { prov
   return routeFor({ ...environment, config: chosen, untrusted: [project.root], model });
 }
 
+/** Where there is no route, one that says why when it is first opened. */
+export function routeOrFailure(environment: Environment, choice: ModelChoice): Route {
+  try {
+    return routeOf(environment, choice);
+  } catch (error) {
+    return [{ name: 'none', entry: {}, open: () => Promise.reject(error) }];
+  }
+}
+
 /** Whether nothing says which model to use, so that somebody has to be asked: see `chooseFirstModel`. */
 export function isFirstRun({ config, home }: Environment, { model }: ModelChoice): boolean {
   return providerNameFor({ config, home, model }) === undefined;

@@ -6,16 +6,19 @@ import { UsageError } from '../base/errors.ts';
 import type { FixOptions } from '../fix/context.ts';
 import { specOf } from '../gate/arguments.ts';
 import type { Finished } from '../gate/gate.ts';
+import type { Catalog } from '../links/mcp/catalog.ts';
 import type { ModelRequest } from '../models/wire.ts';
 import type { Command } from '../protocol/commands.ts';
 import type { Emit, ModelLabel, ResultEvent, SavedEvent } from '../protocol/events.ts';
 import type { Image, ToolCall, ToolSpec } from '../protocol/messages.ts';
+import type { Tool } from '../tools/tool.ts';
 import { assemble, type Parts, type SessionOptions } from './assemble.ts';
 import type { Attachment } from './attachments.ts';
 import type { Environment } from './environment.ts';
 import { shelvesOf } from './extensions/shelves.ts';
 import type { UserCommand } from './extensions/user-commands.ts';
 import { type Gauge, readGauge } from './gauge.ts';
+import { LazyMcp } from './mcp/lazy.ts';
 import { type ModelChoice, routeOf } from './model-choice.ts';
 import { RememberedAnswers } from './remembered-answers.ts';
 import { Review } from './review.ts';
@@ -52,12 +55,16 @@ export class Session {
   readonly remembered: RememberedAnswers;
   readonly #parts: Parts;
   readonly #turns: Turns;
+  readonly #mcp: LazyMcp;
+  readonly #caller?: string;
   /** The provider that `switchModel` last named. */
   #provider?: string;
 
   constructor(environment: Environment, options: SessionOptions = {}) {
     this.#parts = assemble(environment, options);
     this.#turns = new Turns(this.#parts);
+    this.#mcp = new LazyMcp(this.#parts);
+    this.#caller = options.caller;
     this.review = new Review(this.#parts, this.#turns);
     this.remembered = new RememberedAnswers(this.#parts);
   }
@@ -125,8 +132,9 @@ export class Session {
         conversation.emit({ type: 'message', from: 'user', text, images });
       });
       for (const file of files) await (await import('./attachments.ts')).attach(this.#parts, file, signal);
+      const tools = await this.#withMcpTools();
       gate.readOnly = readOnly;
-      return runLoop(agent, {}, signal).finally(() => {
+      return runLoop(agent, { tools }, signal).finally(() => {
         gate.readOnly = false;
       });
     });
@@ -140,7 +148,7 @@ export class Session {
   /** Makes the failing tests pass and proves it, or leaves the project as it was. */
   fix(options: FixOptions = {}): Promise<ResultEvent> {
     const words = [options.description, options.test].filter(Boolean).join('\n');
-    return this.#turns.run(`fix ${options.description ?? ''}`.trim(), words, async (signal) => {
+    return this.#turns.run(this.#titled(`fix ${options.description ?? ''}`.trim()), words, async (signal) => {
       const { fix } = await import('../fix/fix.ts');
       return fix({ ...this.#parts, agent: await this.#turns.agent(signal), signal }, options);
     });
@@ -151,14 +159,29 @@ export class Session {
     const { conversation, gate } = this.#parts;
     const call = directCall(name, args);
     let finished: Finished | undefined;
-    const result = await this.#turns.run(`${name} ${call.arguments}`, call.arguments, async (signal) => {
-      finished = await gate.call(call, signal);
+    const result = await this.#turns.run(this.#titled(`${name} ${call.arguments}`), call.arguments, async (signal) => {
+      // A caller has MCP servers of its own, and this program may be one of ours.
+      finished = await gate.call(call, signal, this.#caller ? gate.tools : await this.#withMcpTools());
       const text = `The user ran ${name} ${call.arguments}:\n${quoteUntrusted(finished.output)}`;
       if (tell) conversation.emit({ type: 'message', from: 'harness', text });
       signal.throwIfAborted();
       return { outcome: 'done', reason: `The call was ${finished.status === 'refused' ? 'refused' : 'made'}.` };
     });
     return { result, finished };
+  }
+
+  /** Starts an enabled MCP server, and gives what it offers. */
+  async learnMcpServer(name: string): Promise<Catalog | undefined> {
+    return (await this.#mcp.open())?.learn(name);
+  }
+
+  async #withMcpTools(): Promise<Tool[]> {
+    const { gate, models } = this.#parts;
+    return [...gate.tools, ...((await this.#mcp.open())?.tools(models.current?.facts.window ?? 0) ?? [])];
+  }
+
+  #titled(task: string): string {
+    return this.#caller ? `${this.#caller}: ${task}` : task;
   }
 
   /** Why commands cannot be contained here, or `undefined` where they are. It finds out by starting the sandbox. */
@@ -171,7 +194,10 @@ export class Session {
   context(compact = false): Promise<ContextView> {
     const { conversation, models } = this.#parts;
     return this.#turns.alone(async ({ signal }) => {
-      const head = { system: (await this.#turns.agent(signal)).system, tools: this.tools };
+      const head = {
+        system: (await this.#turns.agent(signal)).system,
+        tools: (await this.#withMcpTools()).map(specOf),
+      };
       const { label, facts } = await models.open(signal);
       const context = new Context(conversation, head);
       if (compact) context.compact(facts.window);
@@ -198,6 +224,7 @@ export class Session {
   async close(): Promise<void> {
     const { sandbox, workspace, models, conversation, log } = this.#parts;
     await this.#turns.interrupt();
+    await this.#mcp.close();
     await sandbox.end();
     for (const part of [workspace, models, conversation, log]) part.close();
   }

@@ -1,5 +1,8 @@
+import { join } from 'node:path';
 import { AuditLog } from '../audit/audit-log.ts';
+import { attempt } from '../base/errors.ts';
 import { loadConfig, projectFilePaths, trustStore, type UntrustedFile } from '../config/load-config.ts';
+import { readMcpFile } from '../config/mcp-servers.ts';
 import { AuditTrail } from '../gate/audit-trail.ts';
 import { Redactor } from '../secrets/redactor.ts';
 import { type Options, placesOf } from './environment.ts';
@@ -10,7 +13,10 @@ export function untrustedFiles(options: Options): UntrustedFile[] {
   // Nothing of the user's environment is to be read for a file that is not trusted yet.
   const env = new Proxy({}, { get: () => '-' });
   loadConfig({ ...placesOf(options), env, file: undefined }, (file) => files.push(file));
-  return files;
+  const { home, root } = placesOf(options);
+  // One that cannot be read starts nothing, and `mcp list` says what is wrong with it.
+  const shared = attempt(() => readMcpFile(root));
+  return shared && trustStore(home).get(shared.path) !== shared.digest ? [...files, shared] : files;
 }
 
 /** Accepts exactly the contents that the user was shown. */
@@ -19,7 +25,9 @@ export function trustFiles(options: Options, files: readonly UntrustedFile[]): v
 }
 
 export function revokeTrust(options: Options): void {
-  const files = projectFilePaths(placesOf(options)).map((path) => ({ path, digest: undefined }));
+  const places = placesOf(options);
+  const shared = [join(places.root, '.mcp.json')].filter((path) => trustStore(places.home).get(path));
+  const files = [...projectFilePaths(places), ...shared].map((path) => ({ path, digest: undefined }));
   setTrust(options, 'revoked', files);
 }
 

@@ -20,6 +20,10 @@ export class JsonStore<T> {
     return this.#read().get(key);
   }
 
+  entries(): [string, T][] {
+    return [...this.#read()];
+  }
+
   /** `undefined` removes the key. */
   set(key: string, value: T | undefined): void {
     const entries = { ...Object.fromEntries(this.#read()), [key]: value };

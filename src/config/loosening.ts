@@ -42,6 +42,7 @@ function isHarmless(key: string[], value: unknown, current: Config, root: string
     // A rule of auto-approve is a standing yes, which is more than the mode of that name.
     return value !== 'auto-approve' && !isStricter(rule, value as PermissionMode);
   }
+  if (key[0] === 'mcp' && key.length === 4 && key[3] === 'enabled') return value === false;
   switch (name) {
     case 'agent.permission_mode':
       return isStricter(value as PermissionMode, current.agent.permission_mode);
@@ -54,6 +55,8 @@ function isHarmless(key: string[], value: unknown, current: Config, root: string
     case 'security.allow_network':
     case 'web.fetch':
     case 'mcp_serve.enabled':
+    case 'mcp_serve.elicit':
+    case 'language_servers.enabled':
     case 'runtimes.allow_task_submission':
       return value === false;
     case 'security.blocked_commands':

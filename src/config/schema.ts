@@ -2,6 +2,9 @@ import * as z from 'zod/mini';
 
 export const PERMISSION_MODES = ['auto-approve', 'ask', 'deny'] as const;
 export const PROFILES = ['standard', 'strict'] as const;
+export const MCP_TRANSPORTS = ['stdio', 'sse', 'streamable-http'] as const;
+/** The file in the home folder that `mcp enable` and `mcp disable` write. */
+export const MCP_SWITCHES = 'mcp-switches.json';
 export const PROVIDER_TYPES = ['embedded', 'ollama', 'openai_compat', 'openai', 'anthropic', 'foundry_local'] as const;
 
 /** Every key may be left out, and no other key is allowed. */
@@ -39,7 +42,22 @@ const hook = z.strictObject({
   timeout: z.optional(seconds),
 });
 
-const mcpTransport = z.enum(['stdio', 'sse', 'streamable-http']);
+const port = z.int().check(z.gte(0), z.lte(65535));
+const mcpTransport = z.enum(MCP_TRANSPORTS);
+
+export const mcpServer = section({
+  type: mcpTransport,
+  enabled: flag,
+  timeout: z.number().check(z.positive(), z.lte(86_400)),
+  command: text,
+  args: texts,
+  env: z.record(text.check(z.regex(/^[A-Za-z_]\w*$/)), text),
+  hosts: texts,
+  folders: texts,
+  write: flag,
+  url: text,
+  headers: z.record(text, text),
+});
 
 export const fileSchema = section({
   default_provider: text,
@@ -90,17 +108,17 @@ export const fileSchema = section({
   }),
   undo: section({ quota: count, copy_budget: count }),
   commands: z.record(text, texts.check(z.minLength(1))),
-  mcp: section({
-    servers: z.record(text, section({ type: mcpTransport, command: text, args: texts, url: text, enabled: flag })),
-  }),
-  mcp_serve: section({ transport: mcpTransport, enabled: flag, prefix: text }),
-  server: section({ host: text, port: z.int().check(z.gte(0), z.lte(65535)), lan_token: text }),
+  mcp: section({ servers: z.record(text, mcpServer) }),
+  mcp_serve: section({ transport: mcpTransport, enabled: flag, prefix: text, port, token: text, elicit: flag }),
+  language_servers: section({ enabled: flag, wait: seconds }),
+  server: section({ host: text, port, lan_token: text }),
   runtimes: section({ allow_task_submission: flag }),
 });
 
 /** What one file says. */
 export type ConfigFile = z.infer<typeof fileSchema>;
 export type ProviderEntry = z.infer<typeof provider>;
+export type McpEntry = z.infer<typeof mcpServer>;
 export type PermissionMode = (typeof PERMISSION_MODES)[number];
 export type ProviderType = (typeof PROVIDER_TYPES)[number];
 
@@ -158,7 +176,8 @@ export function defaultConfig(): Config {
     undo: { quota: 4096 * MB, copy_budget: 512 * MB },
     commands: {},
     mcp: { servers: {} },
-    mcp_serve: { transport: 'stdio', enabled: false, prefix: '' },
+    mcp_serve: { transport: 'stdio', enabled: false, prefix: '', port: 8766, token: '', elicit: true },
+    language_servers: { enabled: true, wait: 5 },
     server: { host: '127.0.0.1', port: 8765, lan_token: '' },
     runtimes: { allow_task_submission: false },
   };

@@ -54,7 +54,8 @@ function parseJson(text: string): unknown {
 }
 
 /** A tool as a model is told of it. Bounds are checked but not sent: they cost tokens at every request. */
-export function specOf({ name, description, schema }: Tool): ToolSpec {
+export function specOf({ name, description, schema, parameters: given }: Tool): ToolSpec {
+  if (given) return { name, description, parameters: given };
   const { $schema, ...parameters } = z.toJSONSchema(schema, {
     io: 'input',
     override: ({ jsonSchema }) => {

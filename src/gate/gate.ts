@@ -12,7 +12,7 @@ import type { Workspace } from '../workspace/workspace.ts';
 import { type Approvals, highestLevel } from './approvals.ts';
 import { parseArguments } from './arguments.ts';
 import type { AuditTrail } from './audit-trail.ts';
-import { toolNameMeant } from './near-miss.ts';
+import { toolMeant } from './near-miss.ts';
 import { type Need, needsOf } from './needs.ts';
 import { decide } from './policy.ts';
 
@@ -74,15 +74,12 @@ export class Gate {
    */
   async call(given: ToolCall, signal: AbortSignal, offered: readonly Tool[] = this.tools): Promise<Finished> {
     const { redactor, emit, hooks } = this.#options;
-    const names = offered.map(({ name }) => name);
-    // Rules and the log go by the name of the tool that runs.
-    const call = { ...given, name: toolNameMeant(given.name, names) ?? given.name };
-    const passage: Passage = { call, offered, summary: '', level: 0, approval: 'none' };
-    const base = { type: 'tool.finished', id: call.id, name: call.name } as const;
+    const passage: Passage = { call: given, offered, summary: '', level: 0, approval: 'none' };
+    const base = () => ({ type: 'tool.finished', id: given.id, name: passage.call.name }) as const;
     let finished: Finished;
     try {
       const { failed, ...result } = await this.#pass(passage, signal);
-      finished = { ...base, status: failed ? 'failed' : 'ok', ...result };
+      finished = { ...base(), status: failed ? 'failed' : 'ok', ...result };
     } catch (error) {
       // A system error, such as a name that is too long, is the call's failure and not the program's.
       const system = codeOf(error)?.match(/^E[A-Z]+$/) && !signal.aborted && !isDiskFull(error);
@@ -90,7 +87,7 @@ export class Gate {
         if (passage.began) this.#logEnd(passage, signal.aborted ? 'interrupted' : 'failed', messageOf(error));
         throw error;
       }
-      finished = { ...base, status: system ? 'failed' : 'refused', output: messageOf(error), advice: passage.advice };
+      finished = { ...base(), status: system ? 'failed' : 'refused', output: messageOf(error), advice: passage.advice };
     }
     let redacted = redactor.redactAll(finished);
     try {
@@ -109,13 +106,9 @@ export class Gate {
 
   async #pass(passage: Passage, signal: AbortSignal): Promise<ToolResult> {
     const { workspace, sandbox, hooks } = this.#options;
-    const { offered } = passage;
-    const tool = offered.find(({ name }) => name === passage.call.name);
-    if (!tool) {
-      throw new Refusal(
-        `There is no tool ${passage.call.name}. Use one of: ${offered.map(({ name }) => name).join(', ')}.`,
-      );
-    }
+    // Rules and the log go by the name of the tool that runs.
+    const { call, tool } = await toolMeant(passage.call, passage.offered, signal);
+    passage.call = call;
     const args = parseArguments(tool, passage.call.arguments);
     passage.args = args;
     await workspace.survey();
@@ -187,8 +180,10 @@ export class Gate {
     const { workspace, sandbox, trail, redactor, emit, config } = this.#options;
     const { call, summary, level, approval } = passage;
     const uncontained = needs.find(({ key }) => key === 'no-sandbox');
+    const isService = plan.effects.some((effect) => effect.kind === 'command' && effect.service);
     const online =
-      runsCommand(plan) && (config.security.allow_network || config.security.sandbox === 'container' || uncontained);
+      runsCommand(plan) &&
+      ((config.security.allow_network && !isService) || config.security.sandbox === 'container' || uncontained);
     signal.throwIfAborted();
     const row = {
       kind: 'tool',
@@ -235,6 +230,8 @@ export class Gate {
 
     const [result, { changes, takenBack }] = tracked;
     const notes = [earlier.takenBack, takenBack].flatMap((taken) => (taken ? [this.reportTakenBack(taken)] : []));
+    const remark = await plan.followUp?.(permit);
+    if (remark) notes.push(remark);
     const changed = changes.length > 0 ? { changed: workspace.changedFiles(changes) } : {};
     return { ...result, ...changed, output: [result.output, ...notes].join('\n') };
   }

@@ -1,4 +1,7 @@
 import { distance } from 'fastest-levenshtein';
+import { Refusal } from '../base/errors.ts';
+import type { ToolCall } from '../protocol/messages.ts';
+import type { Tool } from '../tools/tool.ts';
 
 /** What other agents call the same tools and arguments. Models that were trained on those slip back into them. */
 const TOOL_NAMES: Record<string, string> = {
@@ -43,6 +46,22 @@ export function toolNameMeant(typed: string, known: readonly string[]): string |
     known,
     TOOL_NAMES,
   );
+}
+
+export async function toolMeant(
+  given: ToolCall,
+  offered: readonly Tool[],
+  signal: AbortSignal,
+): Promise<{ call: ToolCall; tool: Tool }> {
+  const names = offered.map(({ name }) => name);
+  const call = { ...given, name: toolNameMeant(given.name, names) ?? given.name };
+  for (const way of offered) {
+    const found = way.standsFor && (await way.standsFor(call.name === way.name ? call : given, signal));
+    if (found) return found;
+  }
+  const tool = offered.find(({ name }) => name === call.name);
+  if (!tool) throw new Refusal(`There is no tool ${call.name}. Use one of: ${names.join(', ')}.`);
+  return { call, tool };
 }
 
 export function argumentNameMeant(typed: string, known: readonly string[]): string | undefined {

@@ -77,7 +77,7 @@ async function needsOfOne(tool: string, effect: Effect, byCommand: boolean, asse
       return [{ level: 2, key: `system:${effect.program}`, why, crossesEdge: true }];
     }
     case 'declared':
-      return [{ level: effect.level, key: `${key}:${effect.level}`, why: effect.why }];
+      return [{ level: effect.level, key: `${key}:${effect.version ?? effect.level}`, why: effect.why }];
     case 'forbidden':
       return [];
   }

@@ -5,13 +5,13 @@ export type Level = 0 | 1 | 2 | 3;
 export type Effect =
   | { kind: 'read'; path: string }
   | { kind: 'write'; path: string }
-  /** `uncontained` says why there is no sandbox, where there is none. */
-  | { kind: 'command'; text: string; uncontained?: string }
+  /** `uncontained` says why there is no sandbox, where there is none. A `service` does not share the commands' network. */
+  | { kind: 'command'; text: string; uncontained?: string; service?: true }
   /** `hosts` are `host` or `host:port`; empty where the command does not show where it would connect. */
   | { kind: 'network'; hosts: string[]; program: string; installs: boolean }
   /** Installing or removing the system's own packages. */
   | { kind: 'system'; program: string }
-  /** What only the tool knows of itself. `why` finishes the sentence "This call …". */
-  | { kind: 'declared'; level: Level; why: string }
+  /** What only the tool knows of itself. `why` finishes the sentence "This call …". An answer is remembered for one `version`. */
+  | { kind: 'declared'; level: Level; why: string; version?: string }
   /** Something that no approval can make right. */
   | { kind: 'forbidden'; reason: string };

@@ -1,5 +1,6 @@
 import type { ZodMiniType } from 'zod/mini';
 import type { Effect } from '../protocol/effects.ts';
+import type { ToolCall, ToolSpec } from '../protocol/messages.ts';
 
 export interface ToolResult {
   /** For the model. The gate redacts it, and it is quoted as untrusted. */
@@ -41,6 +42,8 @@ export interface Plan {
   /** Exactly what would change. Only computed when someone is asked. */
   preview?(): string;
   run(permit: Permit): Promise<ToolResult> | ToolResult;
+  /** More words for the result, from a look that changes nothing. Undo has stopped recording by then. */
+  followUp?(permit: Permit): Promise<string | undefined>;
 }
 
 /** Only the gate calls `plan` and `run`. Either may throw a `Refusal`. */
@@ -48,5 +51,9 @@ export interface Tool<Args = unknown> {
   name: string;
   description: string;
   schema: ZodMiniType<Args>;
+  /** The JSON Schema that the model is told of, where `plan` checks more than `schema` does. */
+  parameters?: ToolSpec['parameters'];
+  /** For a tool that is the way to others: the one that a call is meant for, which then passes the gate as itself. */
+  standsFor?(call: ToolCall, signal: AbortSignal): Promise<{ call: ToolCall; tool: Tool } | undefined>;
   plan(args: Args): Promise<Plan> | Plan;
 }

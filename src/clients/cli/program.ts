@@ -148,6 +148,16 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     .option('--yes', 'with --repair, do not ask');
   loads(doctor, () => import('./commands/doctor.ts'), 'doctor');
 
+  const linking = () => import('./commands/mcp.ts');
+  const mcp = program.command('mcp').description('MCP servers, and bugbuster as one');
+  loads(
+    mcp.command('list').description('list the servers').option('--json', 'one JSON object a line'),
+    linking,
+    'list',
+  );
+  loads(mcp.command('enable <name>').description('turn one on, and ask it for its tools'), linking, 'enable');
+  loads(mcp.command('disable <name>').description('turn one off'), linking, 'disable');
+
   const acting = () => import('./commands/actions.ts');
   const actions = program.command('actions').description('the changes that bugbuster can make to this machine');
   loads(actions.command('list').description('list them'), acting, 'list');

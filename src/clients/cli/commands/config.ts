@@ -10,7 +10,7 @@ import { print } from '../output.ts';
 import { confirm } from '../plain-prompt.ts';
 import { inert } from '../terminal-text.ts';
 
-const CREDENTIAL_KEY = /\.(?:api_key|lan_token|headers\..*)$/;
+const CREDENTIAL_KEY = /\.(?:api_key|lan_token|token|(?:headers|env)\..*)$/;
 
 export function init(flags: Options): number {
   const { root } = placesOf(flags);
@@ -57,7 +57,7 @@ export async function offerTrust(flags: Options): Promise<boolean> {
   const files = untrustedFiles(flags);
   for (const { path, settings } of files) {
     const shown = settings.map((line) =>
-      line.replace(/^(.*\.(?:api_key|lan_token)): "[^$]*"$/, `$1: ${REDACTION_MARK}`),
+      line.replace(/^(.*\.(?:api_key|lan_token|token|headers\.[\w-]+)): "[^$]*"$/, `$1: ${REDACTION_MARK}`),
     );
     print(inert(`${path} sets:\n${shown.map((line) => `  ${line.replaceAll('\n', ' ')}\n`).join('')}`));
   }
