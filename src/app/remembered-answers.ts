@@ -3,6 +3,8 @@ import type { Parts } from './assemble.ts';
 
 export interface RememberedAnswer {
   scope: 'conversation' | 'project';
+  /** The conversation that it holds for, where that is its scope. */
+  session?: string;
   key: string;
   /** What the yes allows, in words. */
   allows: string;
@@ -22,6 +24,32 @@ function inWords(key: string): string {
   return Object.hasOwn(WORDS, kind) ? `${WORDS[kind]} ${rest.join(':')}`.trim() : key;
 }
 
+/** The answers for this project, and for each of its conversations. */
+export function rememberedAnswers({ home, project: { root } }: Pick<Parts, 'home' | 'project'>): RememberedAnswer[] {
+  return grantStore(home)
+    .entries()
+    .flatMap(([filed, keys]) => {
+      const session = filed === root ? undefined : filed.split(' ', 1)[0];
+      const scope = session === undefined ? 'project' : 'conversation';
+      return filed === grantKey(root, session) ? keys.map((key) => ({ scope, session, key, allows: inWords(key) })) : [];
+    });
+}
+
+/** The next call that needs it asks again. Gives `false` where there was no such answer. */
+export function revokeAnswer(
+  { home, project, trail }: Pick<Parts, 'home' | 'project' | 'trail'>,
+  { session, key }: Pick<RememberedAnswer, 'session' | 'key'>,
+): boolean {
+  const filed = grantKey(project.root, session);
+  const keys = grantStore(home).get(filed) ?? [];
+  if (!keys.includes(key)) return false;
+  const kept = keys.filter((other) => other !== key);
+  grantStore(home).set(filed, kept.length > 0 ? kept : undefined);
+  const approval = session === undefined ? 'project' : 'conversation';
+  trail.record({ kind: 'permission', name: 'revoke', detail: key, risk_level: 0, approval, result: 'revoked' });
+  return true;
+}
+
 /** The approvals that were given for this conversation or this project. */
 export class RememberedAnswers {
   readonly #parts: Parts;
@@ -31,32 +59,11 @@ export class RememberedAnswers {
   }
 
   list(): RememberedAnswer[] {
-    return (['conversation', 'project'] as const).flatMap((scope) =>
-      (grantStore(this.#parts.home).get(this.#filedUnder(scope)) ?? []).map((key) => ({
-        scope,
-        key,
-        allows: inWords(key),
-      })),
-    );
+    const all = rememberedAnswers(this.#parts);
+    return [this.#parts.conversation.id, undefined].flatMap((id) => all.filter(({ session }) => session === id));
   }
 
-  /** The next call that needs it asks again. */
   revoke({ scope, key }: Pick<RememberedAnswer, 'scope' | 'key'>): void {
-    const { home, trail } = this.#parts;
-    const kept = (grantStore(home).get(this.#filedUnder(scope)) ?? []).filter((other) => other !== key);
-    grantStore(home).set(this.#filedUnder(scope), kept.length > 0 ? kept : undefined);
-    trail.record({
-      kind: 'permission',
-      name: 'revoke',
-      detail: key,
-      risk_level: 0,
-      approval: scope,
-      result: 'revoked',
-    });
-  }
-
-  #filedUnder(scope: RememberedAnswer['scope']): string {
-    const { project, conversation } = this.#parts;
-    return grantKey(project.root, scope === 'project' ? undefined : conversation.id);
+    revokeAnswer(this.#parts, { key, session: scope === 'project' ? undefined : this.#parts.conversation.id });
   }
 }

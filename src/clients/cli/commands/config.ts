@@ -1,16 +1,14 @@
 import { join } from 'node:path';
 import { Document, isNode } from 'yaml';
 import { loadEnvironment, type Options, placesOf } from '../../../app/environment.ts';
+import { settingsInForce } from '../../../app/settings.ts';
 import { revokeTrust, trustFiles, untrustedFiles } from '../../../app/trust.ts';
 import { PROJECT_FILE } from '../../../config/load-config.ts';
-import { leavesOf } from '../../../config/loosening.ts';
 import { initProjectFile } from '../../../config/starter-file.ts';
 import { REDACTION_MARK } from '../../../secrets/redactor.ts';
 import { print } from '../output.ts';
 import { confirm } from '../plain-prompt.ts';
 import { inert } from '../terminal-text.ts';
-
-const CREDENTIAL_KEY = /\.(?:api_key|lan_token|token|(?:headers|env)\..*)$/;
 
 export function init(flags: Options): number {
   const { root } = placesOf(flags);
@@ -21,18 +19,12 @@ export function init(flags: Options): number {
 }
 
 export function show(flags: Options): number {
-  const { config, origins, redactor } = loadEnvironment(flags);
+  const environment = loadEnvironment(flags);
+  const { config, redactor } = environment;
   const document = new Document(config);
-  for (const [key, value] of leavesOf(config)) {
-    const name = key.join('.');
-    const hidden = CREDENTIAL_KEY.test(name) && value !== '' && !/^(?:Bearer )?\$\{\w+\}$/.test(String(value));
-    const shown = hidden
-      ? REDACTION_MARK
-      : typeof value === 'string'
-        ? value.replace(/(?<=:\/\/)[^/@]*@/, `${REDACTION_MARK}@`)
-        : value;
-    const node = document.createNode(shown, { flow: true });
-    if (isNode(node) && origins.has(name)) node.comment = ` from ${origins.get(name)}`;
+  for (const { key, value, origin } of settingsInForce(environment)) {
+    const node = document.createNode(value, { flow: true });
+    if (isNode(node) && origin) node.comment = ` from ${origin}`;
     document.setIn(key, node);
   }
   print(inert(redactor.redact(document.toString({ lineWidth: 0, flowCollectionPadding: false }))));
