@@ -2,6 +2,7 @@
 import { chmodSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'rolldown';
+import { build as buildPage } from 'vite';
 import { writeDeclarations } from './declarations.mjs';
 import { notices } from './notices.mjs';
 import { ownZod } from './own-zod.mjs';
@@ -42,6 +43,15 @@ const bundles = Object.entries(entries).map(([name, input]) => {
     },
   });
 });
-await Promise.all(bundles);
+const page = buildPage({
+  root: join(root, 'web'),
+  configFile: false,
+  envDir: false,
+  logLevel: 'warn',
+  plugins: [notices('web')],
+  // The page's content security policy allows nothing inline.
+  build: { outDir: join(dist, 'web'), emptyOutDir: true, assetsDir: '', assetsInlineLimit: 0, modulePreload: false },
+});
+await Promise.all([...bundles, page]);
 writeDeclarations(join(root, 'src'), 'app/library.ts', join(dist, 'types'));
 chmodSync(join(dist, 'bugbuster.cjs'), 0o755);

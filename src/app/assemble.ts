@@ -25,6 +25,7 @@ import { type Extensions, extensionsFor } from './extensions/index.ts';
 import { routeOf, routeOrFailure } from './model-choice.ts';
 import { hookScripts, namedCommands } from './named-commands.ts';
 import { toolsFor } from './toolset.ts';
+import { servesWebApp } from './web-ports.ts';
 
 export interface SessionOptions {
   /** `--model` */
@@ -88,6 +89,7 @@ export function assemble(environment: Environment, options: SessionOptions): Par
     log: (connection) => trail.recordConnection(connection),
     onOutsideContent: (source) => emit({ type: 'outside.content', source }),
     upstreamFor: proxyFor,
+    servesWebApp: (port) => servesWebApp(home, port),
   };
   const sandbox = new Sandbox({
     root,

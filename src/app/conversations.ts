@@ -55,6 +55,11 @@ export function recentPrompts(options: Options): string[] {
   return prompts.slice(-HISTORY_PROMPTS);
 }
 
+/** A conversation's whole id, and when its file last changed. */
+export function findConversation(options: Options, id: string): Pick<StoredConversation, 'id' | 'updated'> {
+  return storeFor(options).find(id);
+}
+
 export function conversationEvents(options: Options, id: string): Iterable<SavedEvent> {
   return readEvents(storeFor(options).find(id).path);
 }

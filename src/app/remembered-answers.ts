@@ -31,7 +31,9 @@ export function rememberedAnswers({ home, project: { root } }: Pick<Parts, 'home
     .flatMap(([filed, keys]) => {
       const session = filed === root ? undefined : filed.split(' ', 1)[0];
       const scope = session === undefined ? 'project' : 'conversation';
-      return filed === grantKey(root, session) ? keys.map((key) => ({ scope, session, key, allows: inWords(key) })) : [];
+      return filed === grantKey(root, session)
+        ? keys.map((key) => ({ scope, session, key, allows: inWords(key) }))
+        : [];
     });
 }
 

@@ -30,6 +30,27 @@ export interface AuditRow extends AuditEntry {
 
 export type Verdict = { intact: true; rows: number } | { intact: false; row: number; problem: string };
 
+export interface AuditFilter {
+  kind?: AuditEntry['kind'];
+  /** This risk level, or a higher one. */
+  level?: number;
+  external?: boolean;
+  workspace?: string;
+  session?: string;
+  /** Text in the name, detail, task, result, model or destination. */
+  search?: string;
+  /** Only rows with a lower id. */
+  before?: number;
+}
+
+/** All that went to one host by one tool, action or provider. */
+export interface Outflow extends Pick<AuditEntry, 'kind' | 'name'> {
+  destination: string;
+  rows: number;
+  first: string;
+  last: string;
+}
+
 type StoredRow = Omit<AuditRow, 'external_data_shared'> & { external_data_shared: number };
 type Link = Pick<AuditRow, 'id' | 'hash'>;
 
@@ -66,6 +87,15 @@ const INSERT = `INSERT INTO audit_log (${HASHED.join()}, hash) VALUES (${'?,'.re
 const START: Link = { id: 0, hash: '' };
 const HEAD_SIZE = 84;
 const PAGE = 1000;
+
+const FILTERED = `SELECT * FROM audit_log WHERE id < ?1 AND risk_level >= ?2 AND external_data_shared >= ?3
+  AND (?4 IS NULL OR kind = ?4) AND (?5 IS NULL OR workspace = ?5) AND (?6 IS NULL OR session = ?6)
+  AND (?7 = '' OR instr(lower(concat_ws(' ', name, detail, task, result, model, destination)), lower(?7)))
+  ORDER BY id DESC LIMIT ?8`;
+const OUTFLOWS = `SELECT destination, kind, name, count(*) AS rows, min(timestamp) AS first, max(timestamp) AS last
+  FROM audit_log WHERE external_data_shared GROUP BY destination, kind, name ORDER BY last DESC`;
+
+const rowOf = (row: StoredRow): AuditRow => ({ ...row, external_data_shared: row.external_data_shared !== 0 });
 
 /** SQLite cuts text at NUL and replaces lone surrogates, and either would change a row after it was hashed. */
 function storable(value: SqlValue): SqlValue {
@@ -112,12 +142,29 @@ export class AuditLog {
 
   /** Oldest first, a page at a time. */
   *rows(filter: { external?: boolean } = {}): Generator<AuditRow> {
-    for (const row of this.#stored(filter.external ? 'AND external_data_shared' : '')) {
-      yield { ...row, external_data_shared: row.external_data_shared !== 0 };
-    }
+    for (const row of this.#stored(filter.external ? 'AND external_data_shared' : '')) yield rowOf(row);
+  }
+
+  /** Newest first. */
+  latest(filter: AuditFilter, limit: number): AuditRow[] {
+    const { before = Number.MAX_SAFE_INTEGER, level = 0, external = false, search = '' } = filter;
+    const exact = [filter.kind, filter.workspace, filter.session].map((value) => value ?? null);
+    return this.#db.all<StoredRow>(FILTERED, before, level, Number(external), ...exact, search, limit).map(rowOf);
+  }
+
+  outflows(): Outflow[] {
+    return this.#db.all<Outflow>(OUTFLOWS);
   }
 
   verify(): Verdict {
+    for (const steps = this.verifying(); ; ) {
+      const step = steps.next();
+      if (step.done) return step.value;
+    }
+  }
+
+  /** `verify`, with a pause after each page, for a process that has other work. */
+  *verifying(): Generator<void, Verdict> {
     const head = this.#readHead();
     const broken = (row: number, problem: string): Verdict => ({ intact: false, row, problem });
     let previous = START;
@@ -128,6 +175,7 @@ export class AuditLog {
       if (changed || (row.id === head?.id && row.hash !== head.hash)) return broken(row.id, 'was changed');
       if (row.prev_hash !== previous.hash) return broken(previous.id, 'was changed');
       previous = row;
+      if (row.id % PAGE === 0) yield;
     }
     if (head && head.id > previous.id) return broken(previous.id + 1, `was cut from the end (up to row ${head.id})`);
     // A kill between the first commit and the first write of the head leaves one row without it.

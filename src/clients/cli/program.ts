@@ -95,6 +95,13 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     'acp',
   );
 
+  const serve = program
+    .command('serve')
+    .description('watch, approve and review in the browser')
+    .option('--port <n>', 'the port to listen on; 0 takes a free one')
+    .option('--allow-lan', 'agree to serve other machines, where server.host names a network address');
+  loads(serve, () => import('./commands/serve.ts'), 'serve');
+
   const history = () => import('./commands/history.ts');
   loads(program.command('diff').description('show what the last turn changed'), history, 'diff');
   const undo = program.command('undo').description('revert the last turn');

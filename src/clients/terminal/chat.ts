@@ -8,6 +8,7 @@ import { PLAN_ACCEPTED, planPrompt } from '../../app/standard-prompts.ts';
 import { UsageError } from '../../base/errors.ts';
 import type { AgentEvent } from '../../protocol/events.ts';
 import type { CrashGuard } from '../cli/crash-guard.ts';
+import type { WebServer } from '../server/server.ts';
 import { answerRequests } from './requests.ts';
 import { Status } from './status.ts';
 import { Transcript } from './transcript.ts';
@@ -41,6 +42,8 @@ export class Chat {
   exitCode = 0;
   /** Whether there is anything to resume. */
   hasHistory = false;
+  /** The web app that `/web` has started. */
+  web?: Promise<WebServer>;
   readonly #options: ChatOptions;
   #choice: ModelChoice;
   #turnSince?: number;

@@ -73,7 +73,8 @@ export async function runTerminal(
     else view.ready();
     await dispatcher.left;
   } finally {
-    await chat.session.close().finally(() => view.close());
+    const closingWeb = chat.web?.then((server) => server.close());
+    await Promise.all([chat.session.close(), closingWeb]).finally(() => view.close());
   }
   if (signalled) return EXIT_CODES.interrupted;
   if (attended && chat.hasHistory) print(`\nResume with: bugbuster --session ${chat.session.id}\n`);

@@ -1,4 +1,5 @@
 import { BlockList, isIP } from 'node:net';
+import { networkInterfaces } from 'node:os';
 
 const LOOPBACK = ['127.0.0.0/8', '0.0.0.0/32', '::/127'];
 /** Private, shared, link-local, reserved and multicast ranges, and the IPv6 ranges that wrap any IPv4 address. */
@@ -28,6 +29,16 @@ export function literalAddresses(host: string): string[] {
 /** Whether a host or an address is this machine's loopback. */
 export function isThisMachine(host: string): boolean {
   return literalAddresses(host).some((address) => within(LOOPBACK, address));
+}
+
+export function interfaceAddresses(): string[] {
+  return Object.values(networkInterfaces()).flatMap((faces = []) => faces.map(({ address }) => address));
+}
+
+/** Whether an address is loopback, or that of one of this machine's interfaces. */
+export function isOwnAddress(address: string): boolean {
+  const own = interfaceAddresses().map((one) => `${one}/${familyOf(one) === 'ipv6' ? 128 : 32}`);
+  return within([...LOOPBACK, ...own], address);
 }
 
 export function isPublic(address: string): boolean {

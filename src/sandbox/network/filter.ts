@@ -1,6 +1,6 @@
 import { lookup } from 'node:dns/promises';
 import { type Address, formatAddress, isAllowed } from '../../protocol/hosts.ts';
-import { isPublic, isThisMachine, literalAddresses } from './addresses.ts';
+import { isOwnAddress, isPublic, isThisMachine, literalAddresses } from './addresses.ts';
 
 export type Target = Required<Address>;
 
@@ -24,6 +24,8 @@ export interface NetworkOptions {
   onOutsideContent(source: string): void;
   /** The user's own proxy for a URL, if there is one. */
   upstreamFor(url: URL): string | undefined;
+  /** Whether a bugbuster web app listens on this port of this machine. */
+  servesWebApp?(port: number): boolean;
   resolve?(name: string): Promise<string[]>;
 }
 
@@ -58,16 +60,18 @@ export class Filter {
     const { allowedHosts, log, upstreamFor, resolve = resolveName } = this.#options;
     const name = formatAddress(target);
     if (!isAllowed(name, this.#rules)) this.#refuse(name, name);
+    const literal = literalAddresses(target.host);
+    this.#guardWebApp(target, literal);
     const leavesMachine = !isThisMachine(target.host);
     const proxy = leavesMachine ? upstreamFor(new URL(`${scheme}://${name}`)) : undefined;
     const upstream = proxy === undefined ? undefined : new URL(proxy);
     const approval = isAllowed(name, allowedHosts) ? 'configured' : 'user';
     log({ target: name, result: 'started', approval, leavesMachine, detail: upstream && `through ${upstream.host}` });
 
-    const literal = literalAddresses(target.host);
     if (literal.length > 0) return { target, addresses: literal, upstream };
     // Behind a proxy, names often resolve only there.
     const found = await resolve(target.host).catch((error: unknown) => (upstream ? [] : Promise.reject(error)));
+    this.#guardWebApp(target, found);
     const withPort = (address: string): string =>
       formatAddress({ host: address.includes(':') ? `[${address}]` : address, port: target.port });
     const addresses = found.filter((address) => isPublic(address) || isAllowed(withPort(address), this.#rules));
@@ -78,8 +82,14 @@ export class Filter {
     return { target, addresses, upstream };
   }
 
-  #refuse(target: string, missing: string, detail = 'is not an allowed host'): never {
-    if (this.refused.size < MAX_REFUSALS) this.refused.add(missing);
+  /** The web app answers approvals, so no rule and no approval opens the way to it. */
+  #guardWebApp(target: Target, addresses: readonly string[]): void {
+    if (this.#options.servesWebApp?.(target.port) && addresses.some(isOwnAddress))
+      this.#refuse(formatAddress(target), undefined, "is bugbuster's own web app, which no command may reach");
+  }
+
+  #refuse(target: string, missing: string | undefined, detail = 'is not an allowed host'): never {
+    if (missing && this.refused.size < MAX_REFUSALS) this.refused.add(missing);
     this.#options.log({ target, result: 'refused', approval: 'denied', leavesMachine: false, detail });
     throw new Refused(`${target} ${detail}`);
   }

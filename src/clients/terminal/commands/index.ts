@@ -6,6 +6,7 @@ import { model } from './model.ts';
 import { audit, permissions } from './records.ts';
 import { diff, redo, rewind, undo } from './review.ts';
 import { fix, init, plan } from './tasks.ts';
+import { web } from './web.ts';
 
 /** In the order of `/help`. A command reaches the live conversation as `chat.session`. */
 export const COMMANDS: readonly SlashCommand[] = [
@@ -23,6 +24,7 @@ export const COMMANDS: readonly SlashCommand[] = [
   reasoning,
   sessions,
   audit,
+  web,
   init,
   clear,
   exit,

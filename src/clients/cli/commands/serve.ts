@@ -1,0 +1,44 @@
+import { isatty } from 'node:tty';
+import { loadEnvironment, type Options } from '../../../app/environment.ts';
+import { UsageError } from '../../../base/errors.ts';
+import type { Proposal } from '../../../gate/action-gate.ts';
+import { assertWorkable } from '../../../workspace/project.ts';
+import { startServer } from '../../server/server.ts';
+import { print } from '../output.ts';
+import { confirm } from '../plain-prompt.ts';
+import { inert } from '../terminal-text.ts';
+
+const MAX_PORT = 65535;
+
+const note = (text: string): void => void process.stderr.write(`${inert(text)}\n`);
+
+async function agree({ summary, preview }: Proposal, allowLan: boolean): Promise<boolean> {
+  note([summary, ...preview].join('\n  '));
+  if (allowLan) return true;
+  if (isatty(0) && isatty(2)) return confirm('Go ahead?');
+  note('There is no terminal to ask in. To agree, run the command again with --allow-lan.');
+  return false;
+}
+
+/** Serves until it is told to stop. Standard output holds the address and nothing else. */
+export async function serve(flags: Options & { port?: string; allowLan?: boolean }): Promise<number> {
+  if (flags.port !== undefined && !(/^\d+$/.test(flags.port) && Number(flags.port) <= MAX_PORT))
+    throw new UsageError(`--port takes a whole number from 0 to ${MAX_PORT}, not "${flags.port}".`);
+  const environment = loadEnvironment(flags);
+  const { config, project, home, env } = environment;
+  assertWorkable(project, home, env);
+  const server = await startServer(environment, flags, {
+    host: config.server.host,
+    port: Number(flags.port ?? config.server.port),
+    confirm: (proposal) => agree(proposal, flags.allowLan ?? false),
+  });
+  // Only the first signal asks. A second one ends the process, and the sandbox with it.
+  const stopped = new Promise((stop) => process.once('SIGINT', stop).once('SIGTERM', stop).once('SIGHUP', stop));
+  if (server.fingerprint)
+    note(`The certificate's SHA-256 fingerprint, to check in the browser:\n${server.fingerprint}`);
+  note(`Serving ${project.root}. Open this address, and keep it to yourself. Ctrl-C stops the server.`);
+  print(`${server.url}\n`);
+  await stopped;
+  await server.close();
+  return 0;
+}

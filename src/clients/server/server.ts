@@ -1,0 +1,92 @@
+import { once } from 'node:events';
+import { createServer, type Server } from 'node:http';
+import { createServer as createTlsServer } from 'node:https';
+import type { AddressInfo } from 'node:net';
+import { getRequestListener } from '@hono/node-server';
+import { Hono } from 'hono';
+import { AuditReader } from '../../app/audit-reader.ts';
+import type { Environment, Options } from '../../app/environment.ts';
+import { endingOf } from '../../app/failure.ts';
+import type { Session } from '../../app/session.ts';
+import { openWebAccess, type WebAccess, type WebRequest } from '../../app/web-access.ts';
+import type { Certificate } from '../../app/web-certificate.ts';
+import { codeOf, messageOf, UsageError } from '../../base/errors.ts';
+import { Desk } from './desk.ts';
+import { browserRules, ownOriginOnly, tokenRequired } from './guards.ts';
+import { pageFiles } from './page-files.ts';
+import { type Env, Refused } from './requests.ts';
+import { auditRoutes } from './routes/audit.ts';
+import { sessionRoutes } from './routes/sessions.ts';
+import { statusRoutes } from './routes/status.ts';
+import { SetupJob } from './setup-job.ts';
+
+export interface ServerOptions extends Omit<WebRequest, 'listen'> {
+  /** The conversation that another client of this process has open. The server shares it, and never closes it. */
+  lent?(): Session | undefined;
+}
+
+export interface WebServer extends Pick<WebAccess, 'url' | 'fingerprint'> {
+  /** Interrupts the work that the server's own conversations have under way. */
+  close(): Promise<void>;
+}
+
+/** For a client to send its request. A response may take any time. */
+const TIMEOUTS = { headersTimeout: 10_000, requestTimeout: 30_000, connectionsCheckingInterval: 5000 };
+
+async function bind(server: Server, host: string, port: number): Promise<number> {
+  await once(server.listen(port, host), 'listening').catch((error: unknown) => {
+    throw new UsageError(
+      codeOf(error) === 'EADDRINUSE'
+        ? `Port ${port} is in use. Choose another with --port, or take a free one with --port 0.`
+        : `Cannot listen on ${host}, port ${port} (${messageOf(error)}). Check server.host and --port.`,
+    );
+  });
+  return (server.address() as AddressInfo).port;
+}
+
+export async function startServer(
+  environment: Environment,
+  flags: Options,
+  options: ServerOptions,
+): Promise<WebServer> {
+  const page = pageFiles();
+  let server: Server | undefined;
+  const listen = (host: string, port: number, certificate?: Certificate): Promise<number> => {
+    server = certificate ? createTlsServer({ ...certificate, ...TIMEOUTS }) : createServer(TIMEOUTS);
+    return bind(server, host, port);
+  };
+  const access = await openWebAccess(environment, { ...options, listen }).catch((error: unknown) => {
+    server?.close();
+    throw error;
+  });
+  const desk = new Desk(environment, flags, options.lent ?? (() => undefined));
+  const audit = new AuditReader(environment.home);
+  const job = new SetupJob(environment, flags);
+
+  const app = new Hono<Env>()
+    .use(browserRules(), ownOriginOnly(access))
+    .use('/api/*', tokenRequired(access))
+    .route('/api/sessions', sessionRoutes(desk, flags))
+    .route('/api/audit', auditRoutes(audit))
+    .route('/api', statusRoutes({ ...environment, trail: access.trail }, flags, desk, job))
+    .get('*', page)
+    .notFound((call) => call.json({ error: 'There is nothing at this address.' }, 404))
+    .onError((error, call) => {
+      const { reason, unexpected } = endingOf(error);
+      const [status, words] = error instanceof Refused ? [error.status, error.message] : [undefined, reason];
+      return call.json({ error: environment.redactor.redact(words) }, status ?? (unexpected ? 500 : 409));
+    });
+  // The terminal may share this process, so the global Request and Response stay Node's own.
+  server?.on('request', getRequestListener(app.fetch, { overrideGlobalObjects: false }));
+
+  return {
+    url: access.url,
+    fingerprint: access.fingerprint,
+    async close() {
+      server?.close().closeAllConnections();
+      await Promise.all([desk.close(), job.cancel()]);
+      audit.close();
+      access.close();
+    },
+  };
+}
