@@ -22,6 +22,7 @@ import { Workspace } from '../workspace/workspace.ts';
 import { recordCrash } from './crashes.ts';
 import type { Environment } from './environment.ts';
 import { type Extensions, extensionsFor } from './extensions/index.ts';
+import { languageHelp } from './language-servers.ts';
 import { routeOf, routeOrFailure } from './model-choice.ts';
 import { hookScripts, namedCommands } from './named-commands.ts';
 import { toolsFor } from './toolset.ts';
@@ -118,7 +119,8 @@ export function assemble(environment: Environment, options: SessionOptions): Par
   const isAttended = typeof attended === 'function' ? attended : () => attended;
   const approvals = new Approvals({ home, root, session, trail, emit, isAttended });
   const questions = new Questions(emit);
-  const tools = toolsFor(config, workspace.access, commands, conversation, named?.byName);
+  const languages = languageHelp({ ...environment, workspace, sandbox, conversation });
+  const tools = toolsFor(config, workspace.access, commands, conversation, named?.byName, languages);
   if (config.tools.actions && isAttended()) {
     const context = { ...environment, trail, approvals, emit };
     tools.push(

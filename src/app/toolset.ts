@@ -10,6 +10,7 @@ import { searchTool } from '../tools/search.ts';
 import type { Tool } from '../tools/tool.ts';
 import { writeTool } from '../tools/write.ts';
 import type { FileAccess } from '../workspace/file-access.ts';
+import type { LanguageHelp } from './language-servers.ts';
 
 const STRICT_FILE_BYTES = 256 * 1024;
 
@@ -24,12 +25,14 @@ export function toolsFor(
   commands: CommandContext,
   conversation: Conversation,
   named?: ReadonlyMap<string, NamedCommand>,
+  languages?: LanguageHelp,
 ): Tool[] {
   const strict = config.security.profile === 'strict';
   const files: FileContext = {
     access,
     redactor: commands.redactor,
     maxFileSize: maxFileSize(config),
+    checkChange: languages?.checkChange,
     seen: {
       get: (path) => conversation.transcript.seen.get(path),
       set: (path, fingerprint) => conversation.emit({ type: 'file.seen', path, fingerprint }),
@@ -40,5 +43,6 @@ export function toolsFor(
     ...fileTools,
     ...(strict ? [] : [bashTool(commands, config.tools.bash_timeout)]),
     ...(named ? [runCommandTool(commands, named, config.tools.test_timeout)] : []),
+    ...(languages?.tools(files) ?? []),
   ];
 }

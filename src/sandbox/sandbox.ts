@@ -31,6 +31,10 @@ export class Sandbox {
     this.#options = options;
   }
 
+  get hasEnded(): boolean {
+    return this.#ended;
+  }
+
   /** The folder on this machine that commands see as `$TMPDIR`. */
   get hostTmp(): string {
     return join(this.#options.scratch, 'tmp');

@@ -76,7 +76,9 @@ export function planChange(context: FileContext, target: Target, { stored, befor
       diff: diff.length > MAX_DIFF_LENGTH ? `${inProject}: too large a diff to show\n` : diff,
     };
   };
-  return { summary: name, effects: [{ kind: 'write', path }], preview, run };
+  const followUp: Plan['followUp'] = async (permit) =>
+    after && context.checkChange?.(path, before?.text, after.text, permit);
+  return { summary: name, effects: [{ kind: 'write', path }], preview, run, followUp };
 }
 
 /** Whether the model last saw something else at `path`. */
