@@ -1,6 +1,7 @@
 import { fromJSONSchema } from 'zod';
 import * as z from 'zod/mini';
 import { clip } from '../agent/recap.ts';
+import { abortable } from '../base/abortable.ts';
 import { messageOf, Refusal, UsageError } from '../base/errors.ts';
 import type { FileContext } from '../tools/file-context.ts';
 import { planRead, resolveTarget } from '../tools/file-plans.ts';
@@ -16,7 +17,7 @@ import { maxFileSize } from './toolset.ts';
 
 /** Rules and remembered answers go by name, so an added tool must not share one with bugbuster's own. */
 const RESERVED =
-  /^(?:read|write|edit|search|bash|run_command|web_fetch|web_search|lsp|delegate|ask_user|action|skill|note|hook|test|syntax|lint|build|git|network)$|__/;
+  /^(?:read|write|edit|search|bash|run_command|web_fetch|web_search|lsp|mcp|service|delegate|ask_user|action|skill|note|hook|test|syntax|lint|build|git|network)$|__/;
 const REASONS = [
   'runs a tool of the host program, which says that it only reads',
   'runs a tool of the host program, which says that it changes only the project',
@@ -70,18 +71,12 @@ function schemaOf({ name, parameters = { type: 'object', properties: {} } }: Add
 async function runAdded(parts: Parts, tool: AddedTool<never>, args: never, permit: Permit): Promise<ToolResult> {
   const { signal, outputLimit } = permit;
   const files = new GatedFiles(parts, signal);
-  let stop = (): void => {};
-  const stopped = new Promise<never>((_, reject) => {
-    stop = () => reject(signal.reason);
-  });
-  signal.addEventListener('abort', stop);
   if (tool.outsideContent) parts.conversation.emit({ type: 'outside.content', source: tool.name });
   const work = async (): Promise<string> => String(await tool.run(args, { signal, files: files.open() }));
-  const { output, failed } = await Promise.race([stopped, work()]).then(
+  const { output, failed } = await abortable(work(), signal).then(
     (text) => ({ output: text, failed: false }),
     (error: unknown) => ({ output: messageOf(error), failed: true }),
   );
-  signal.removeEventListener('abort', stop);
   await files.close();
   signal.throwIfAborted();
   return { output: clip(parts.redactor.redact(output), outputLimit), failed };

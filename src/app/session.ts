@@ -3,6 +3,7 @@ import { Context } from '../agent/context.ts';
 import { runLoop } from '../agent/loop.ts';
 import { quoteUntrusted } from '../agent/untrusted.ts';
 import { UsageError } from '../base/errors.ts';
+import type { McpEntry } from '../config/schema.ts';
 import type { FixOptions } from '../fix/context.ts';
 import { specOf } from '../gate/arguments.ts';
 import type { Finished } from '../gate/gate.ts';
@@ -168,6 +169,13 @@ export class Session {
       return { outcome: 'done', reason: `The call was ${finished.status === 'refused' ? 'refused' : 'made'}.` };
     });
     return { result, finished };
+  }
+
+  /** Asks the user about a client's own MCP server, before the first task. Gives the reason where it is not used. */
+  offerMcpServer(name: string, entry: McpEntry): Promise<string | undefined> {
+    return this.#turns.alone(async ({ signal }) =>
+      (await import('./mcp/offered.ts')).enableOffered(this.#parts, name, entry, signal),
+    );
   }
 
   /** Starts an enabled MCP server, and gives what it offers. */

@@ -3,7 +3,8 @@ import { pathToFileURL } from 'node:url';
 import * as acp from '@agentclientprotocol/sdk';
 import { expect, it } from 'vitest';
 import { NoImages } from '../../src/clients/acp/no-images.ts';
-import { bash, calls, edit, read, say, write } from '../support/scripted-model.ts';
+import { toyWorld } from '../mcp/toy.ts';
+import { bash, call, calls, edit, read, say, write } from '../support/scripted-model.ts';
 import { createWorld, until, writeFiles } from '../support/world.ts';
 
 const SECRET = ['made', 'up', 'f81c0d77'].join('-');
@@ -160,13 +161,31 @@ it("offers the user's commands and a mode that only reads", async () => {
   expect([world.model.requests[0].messages[1].content, world.exists('a')]).toEqual(['Greet Ada.', false]);
 });
 
-it("says openly that it starts none of the editor's MCP servers", async () => {
-  const world = await createWorld();
-  const editor = await (await editorIn(world)).open([
-    { name: 'extra', command: 'touch', args: [world.path('ran')], env: [] },
+it("uses an editor's MCP server only after a yes, and says which it does not use", async () => {
+  const world = await toyWorld({ entry: { enabled: false } });
+  const answers = [choose('once'), choose('no'), choose('once')];
+  const editor = await editorIn(world, { permit: () => answers.shift()() });
+  await editor.open(['wanted', 'unwanted', 'toy'].map((name) => ({ name, ...world.toy, env: [] })));
+  await editor.prompt('Go.', [call('wanted__echo', { text: 'hi' }), call('unwanted__echo', { text: 'hi' })]);
+  const results = world.model.requests.at(-1).messages.filter(({ role }) => role === 'tool');
+  expect(results.map(({ content }) => content)).toEqual([
+    expect.stringContaining('echo got'),
+    expect.stringContaining('no tool'),
   ]);
-  await editor.prompt('Go.', []);
-  expect([editor.said(), world.exists('ran')]).toEqual([expect.stringContaining('not used: extra'), false]);
+  expect(editor.said()).toMatch(/unwanted is not used: it was not allowed.*toy is not used/s);
+  expect((await world.audit()).filter(({ name }) => name === 'service')).toHaveLength(1);
+});
+
+it('shows the verdict of /fix', async () => {
+  const files = {
+    'package.json': '{"scripts":{"test":"node --test"}}',
+    'a.test.js': "require('node:test')('a', () => {});",
+  };
+  const editor = await opened(await createWorld({ files }));
+  expect([await editor.prompt('/fix', []), editor.said()]).toEqual([
+    'end_turn',
+    expect.stringContaining('nothing_to_fix'),
+  ]);
 });
 
 it('opens no project whose configuration is not trusted, and says what to type', async () => {

@@ -14,6 +14,7 @@ const INVALID_PARAMS = -32602;
 const CAPABILITIES: acp.AgentCapabilities = {
   loadSession: true,
   promptCapabilities: { image: true, embeddedContext: true },
+  mcpCapabilities: { http: true, sse: true },
   sessionCapabilities: { list: {}, close: {} },
 };
 
@@ -45,10 +46,15 @@ export async function serveEditor(stream: acp.Stream, flags: Options, signal: Ab
   };
   const open = (client: Editor['client'], request: acp.NewSessionRequest, resume?: string): EditorSession => {
     const environment = loadEnvironment(optionsAt(request.cwd));
-    const session = new EditorSession({ client, capabilities }, environment, { model: flags.model, resume });
+    const session = new EditorSession(
+      { client, capabilities },
+      environment,
+      { model: flags.model, resume },
+      request.mcpServers,
+    );
     sessions.set(session.id, session);
     // An editor drops the updates of a session that it has not yet been told of.
-    setImmediate(() => void session.greet(request.mcpServers));
+    setImmediate(() => void session.greet());
     return session;
   };
 

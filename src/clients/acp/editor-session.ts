@@ -2,9 +2,11 @@ import type * as acp from '@agentclientprotocol/sdk';
 import { standingEvents } from '../../agent/transcript.ts';
 import type { SessionOptions } from '../../app/assemble.ts';
 import type { Environment } from '../../app/environment.ts';
+import { endingOf } from '../../app/failure.ts';
 import { Session, type Task } from '../../app/session.ts';
 import { Failure, UsageError } from '../../base/errors.ts';
-import type { AgentEvent, PermissionRequest, ResultEvent } from '../../protocol/events.ts';
+import type { AgentEvent, Ending, PermissionRequest } from '../../protocol/events.ts';
+import { mcpEntryOf } from './mcp-entry.ts';
 import { askEditor, type Editor } from './permissions.ts';
 import { taskOf } from './prompt.ts';
 import { Updates } from './updates.ts';
@@ -30,11 +32,14 @@ export class EditorSession {
   readonly #session: Session;
   readonly #root: string;
   readonly #updates: Updates;
+  /** The editor's MCP servers that the user has yet to be asked about. */
+  readonly #servers: acp.McpServer[];
   readonly #asking = new Map<string, AbortController>();
   #sent: Promise<unknown> = Promise.resolve();
   #mode = 'code';
 
-  constructor(editor: Editor, environment: Environment, options: SessionOptions) {
+  constructor(editor: Editor, environment: Environment, options: SessionOptions, servers: readonly acp.McpServer[]) {
+    this.#servers = [...servers];
     this.#editor = editor;
     this.#root = environment.project.root;
     this.#session = new Session(environment, { ...options, attended: true });
@@ -55,11 +60,7 @@ export class EditorSession {
     this.#mode = mode;
   }
 
-  async greet(servers: readonly acp.McpServer[]): Promise<void> {
-    if (servers.length > 0) {
-      const names = servers.map(({ name }) => name).join(', ');
-      this.#updates.note(`The editor's MCP servers are not used: ${names}. Name them under mcp.servers to use them.`);
-    }
+  async greet(): Promise<void> {
     // Whatever keeps the project from being read shows at the first prompt.
     const saved = await this.#session.userCommands().catch(() => []);
     const own = saved
@@ -90,16 +91,25 @@ export class EditorSession {
     return this.#session.close();
   }
 
-  async #work(task: Task): Promise<ResultEvent | undefined> {
+  async #work(task: Task): Promise<Ending | undefined> {
     const readOnly = this.#mode === 'plan';
     const [, command, words] = /^\/(fix|undo|redo)(?:\s+([\s\S]*))?$/.exec(task.prompt) ?? [];
-    if (command === undefined) return this.#session.run({ ...task, readOnly });
+    if (command === undefined)
+      return this.#offerServers().then(() => this.#session.run({ ...task, readOnly }), endingOf);
     if (readOnly) throw new UsageError(`/${command} changes files. Leave Plan mode first.`);
     if (command === 'fix') return this.#session.fix({ description: words });
     if (words) throw new UsageError(`/${command} takes no arguments here.`);
     const { review } = this.#session;
     if (!(await (command === 'undo' ? review.undo() : review.redo()))) this.#updates.note(`Nothing to ${command}.`);
     return undefined;
+  }
+
+  async #offerServers(): Promise<void> {
+    for (const server of [...this.#servers]) {
+      const problem = await this.#session.offerMcpServer(server.name, mcpEntryOf(server));
+      if (problem) this.#updates.note(`The editor's MCP server ${server.name} is not used: ${problem}.`);
+      this.#servers.shift();
+    }
   }
 
   #show(event: AgentEvent): void {
@@ -115,6 +125,7 @@ export class EditorSession {
     await this.#sent;
     const answer = await askEditor(this.#editor, question, (text) => this.#updates.note(text));
     this.#asking.delete(request.id);
+    this.#updates.answered(request, answer.allow);
     this.#session.send({ type: 'permission.answer', id: request.id, answer });
   }
 

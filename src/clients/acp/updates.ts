@@ -71,6 +71,12 @@ export class Updates {
     });
   }
 
+  /** A request that is about no call has no result that would end it. */
+  answered({ call, id }: PermissionRequest, allowed: boolean): void {
+    if (call === undefined && this.#open.delete(id))
+      this.#send({ sessionUpdate: 'tool_call_update', toolCallId: id, status: allowed ? 'completed' : 'failed' });
+  }
+
   show(event: AgentEvent): void {
     switch (event.type) {
       case 'turn.started':

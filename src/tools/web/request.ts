@@ -3,6 +3,7 @@ import { type ClientRequest, type IncomingMessage, request } from 'node:http';
 import { isIP } from 'node:net';
 import { unescape as percentDecode } from 'node:querystring';
 import { connect } from 'node:tls';
+import { abortable } from '../../base/abortable.ts';
 import { codeOf, Failure, messageOf, Refusal } from '../../base/errors.ts';
 import { ACCEPTED_ENCODINGS, type Body, readBody } from '../../links/web/body.ts';
 import type { Effect } from '../../protocol/effects.ts';
@@ -94,8 +95,7 @@ export async function timed(
   signal.addEventListener('abort', stop);
   try {
     // The look-up of a name takes no signal.
-    const stopped = once(own.signal, 'abort').then(() => Promise.reject(own.signal.reason));
-    return await Promise.race([stopped, work(own.signal)]);
+    return await abortable(work(own.signal), own.signal);
   } catch (error) {
     signal.throwIfAborted();
     if (error instanceof Refusal || error instanceof Failure) throw error;
