@@ -1,6 +1,6 @@
 import { Argument, Command, Option } from 'commander';
 import { version } from '../../../package.json';
-import { PERMISSION_MODES, PROFILES } from '../../config/schema.ts';
+import { MCP_TRANSPORTS, PERMISSION_MODES, PROFILES } from '../../config/schema.ts';
 import { exec } from './commands/exec.ts';
 
 /** Takes a command's arguments and then all of its flags, and gives the exit code. */
@@ -164,6 +164,12 @@ export function createProgram(finish: (exitCode: number) => void): Command {
   );
   loads(mcp.command('enable <name>').description('turn one on, and ask it for its tools'), linking, 'enable');
   loads(mcp.command('disable <name>').description('turn one off'), linking, 'disable');
+  const served = mcp
+    .command('serve')
+    .description("offer bugbuster's tools and fix to other agents")
+    .option('--port <n>', 'for HTTP and SSE; 0 takes a free one');
+  served.addOption(new Option('--transport <name>', 'in place of mcp_serve.transport').choices(MCP_TRANSPORTS));
+  loads(served, () => import('../mcp-server/serve.ts'), 'serve');
 
   const acting = () => import('./commands/actions.ts');
   const actions = program.command('actions').description('the changes that bugbuster can make to this machine');

@@ -31,7 +31,7 @@ export function browserRules(): MiddlewareHandler<Env> {
 }
 
 /** `Host` stops a site whose name has been pointed at this machine, and `Origin` one that calls from its own page. */
-export function ownOriginOnly({ origins }: WebAccess): MiddlewareHandler<Env> {
+export function ownOriginOnly({ origins }: Pick<WebAccess, 'origins'>): MiddlewareHandler<Env> {
   return (call, next) => {
     const host = call.req.header('host')?.toLowerCase();
     const own = origins.find((origin) => new URL(origin).host === host);
@@ -42,7 +42,7 @@ export function ownOriginOnly({ origins }: WebAccess): MiddlewareHandler<Env> {
 }
 
 /** The right token is served whatever has failed before, so that nobody can lock the user out. */
-export function tokenRequired({ token, admit }: WebAccess): MiddlewareHandler<Env> {
+export function tokenRequired({ token, admit }: Pick<WebAccess, 'token' | 'admit'>): MiddlewareHandler<Env> {
   const wanted = Buffer.from(digest(token));
   let failures = { count: 0, until: 0 };
   return (call, next) => {

@@ -38,15 +38,19 @@ export function queryOf<Schema extends z.ZodMiniType>(call: Call, schema: Schema
 }
 
 /** No body counts as `{}`. */
-export async function bodyOf<Schema extends z.ZodMiniType>(call: Call, schema: Schema): Promise<z.output<Schema>> {
+export async function bodyOf<Schema extends z.ZodMiniType>(
+  call: Call,
+  schema: Schema,
+  maxBytes: number = MAX_BODY,
+): Promise<z.output<Schema>> {
   const tooLarge = (): Refused =>
-    new Refused(413, `A request may hold ${formatBytes(MAX_BODY)} at most. Put longer text in a file of the project.`);
-  if (Number(call.req.header('content-length')) > MAX_BODY) throw tooLarge();
+    new Refused(413, `A request may hold ${formatBytes(maxBytes)} at most. Put longer text in a file of the project.`);
+  if (Number(call.req.header('content-length')) > maxBytes) throw tooLarge();
   const chunks: Buffer[] = [];
   let bytes = 0;
   for await (const chunk of call.env.incoming.iterator({ destroyOnReturn: false })) {
     bytes += chunk.length;
-    if (bytes > MAX_BODY) throw tooLarge();
+    if (bytes > maxBytes) throw tooLarge();
     chunks.push(chunk);
   }
   const value: unknown = bytes === 0 ? {} : attempt(() => JSON.parse(Buffer.concat(chunks).toString()));

@@ -1,7 +1,5 @@
-import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
-import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
 import { AuditReader } from '../../app/audit-reader.ts';
@@ -10,7 +8,7 @@ import { endingOf } from '../../app/failure.ts';
 import type { Session } from '../../app/session.ts';
 import { openWebAccess, type WebAccess, type WebRequest } from '../../app/web-access.ts';
 import type { Certificate } from '../../app/web-certificate.ts';
-import { codeOf, messageOf, UsageError } from '../../base/errors.ts';
+import { bind, TIMEOUTS } from './bind.ts';
 import { Desk } from './desk.ts';
 import { browserRules, ownOriginOnly, tokenRequired } from './guards.ts';
 import { pageFiles } from './page-files.ts';
@@ -30,20 +28,6 @@ export interface WebServer extends Pick<WebAccess, 'url' | 'fingerprint'> {
   close(): Promise<void>;
 }
 
-/** For a client to send its request. A response may take any time. */
-const TIMEOUTS = { headersTimeout: 10_000, requestTimeout: 30_000, connectionsCheckingInterval: 5000 };
-
-async function bind(server: Server, host: string, port: number): Promise<number> {
-  await once(server.listen(port, host), 'listening').catch((error: unknown) => {
-    throw new UsageError(
-      codeOf(error) === 'EADDRINUSE'
-        ? `Port ${port} is in use. Choose another with --port, or take a free one with --port 0.`
-        : `Cannot listen on ${host}, port ${port} (${messageOf(error)}). Check server.host and --port.`,
-    );
-  });
-  return (server.address() as AddressInfo).port;
-}
-
 export async function startServer(
   environment: Environment,
   flags: Options,
@@ -53,7 +37,7 @@ export async function startServer(
   let server: Server | undefined;
   const listen = (host: string, port: number, certificate?: Certificate): Promise<number> => {
     server = certificate ? createTlsServer({ ...certificate, ...TIMEOUTS }) : createServer(TIMEOUTS);
-    return bind(server, host, port);
+    return bind(server, host, port, 'server.host');
   };
   const access = await openWebAccess(environment, { ...options, listen }).catch((error: unknown) => {
     server?.close();
