@@ -73,7 +73,12 @@ export function assemble(environment: Environment, options: SessionOptions): Par
   const named = namedCommands(config, project);
   const defining = config.security.profile === 'strict' ? (named?.definedIn ?? []) : [];
   const guarded = [...defining, ...hookScripts(config, root)];
-  const workspace: Workspace = new Workspace({ ...environment, guarded, isBusy: () => sandbox.hasBackgroundJobs() });
+  const workspace: Workspace = new Workspace({
+    ...environment,
+    guarded,
+    isBusy: () => sandbox.hasBackgroundJobs(),
+    enforced: () => sandbox.confinement,
+  });
   const log = new AuditLog(home);
 
   const store = new ConversationStore(home, root);

@@ -39,8 +39,8 @@ const LOOSE_OBJECT = /\/\.git\/(?:.+\/)?objects\/\w\w\/\w+$/;
 export class Protections {
   readonly #options: Options;
   #noted?: Noted;
-  /** What the last confinement mounted, each with the inode of its folder. */
-  #mounted = new Map<RawPath, number | undefined>();
+  /** What each confinement mounts, with the inode that its folder had then. */
+  readonly #mounted = new WeakMap<Confinement, Map<RawPath, number | undefined>>();
 
   constructor(options: Options) {
     this.#options = options;
@@ -86,15 +86,16 @@ export class Protections {
       masks: masks.filter(mountable).map((path) => ({ path, folder: stats.get(path)?.isDirectory() ?? false })),
     };
     const mounted = [...readOnly, ...confinement.masks.map(({ path }) => path)];
-    this.#mounted = new Map(mounted.map((path) => [path, lstatOrNothing(parentOf(path))?.ino]));
     // An editor saves by renaming a new file into place, and the kernel then drops any mount on the old one.
     const identities = [...stats.values()].map((found) => `${found?.ino}:${found?.birthtimeMs}`);
-    return { ...confinement, key: JSON.stringify([confinement, identities]) };
+    const keyed = { ...confinement, key: JSON.stringify([confinement, identities]) };
+    this.#mounted.set(keyed, new Map(mounted.map((path) => [path, lstatOrNothing(parentOf(path))?.ino])));
+    return keyed;
   }
 
   /** Whether a mount kept commands from a path, so that a change to it can only be the user's. */
-  wasOutOfReach(path: RawPath): boolean {
-    for (const [mount, folderInode] of this.#mounted) {
+  wasOutOfReach(path: RawPath, enforced: Confinement | undefined): boolean {
+    for (const [mount, folderInode] of (enforced && this.#mounted.get(enforced)) ?? []) {
       if (isInside(mount, path) && lstatOrNothing(parentOf(mount))?.ino === folderInode) return true;
     }
     return false;

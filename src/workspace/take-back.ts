@@ -7,7 +7,7 @@ import { isInertGitConfig, isInertGitFile, runsLaterPart } from './runs-later.ts
 import { lstatOrNothing, type Survey } from './survey.ts';
 import { SMALL_BYTES } from './undo/blobs.ts';
 import { restore } from './undo/restore.ts';
-import { type Change, isFile, isFolder, isUncopied, NOTHING, netChanges } from './undo/state.ts';
+import { type Change, isFile, isFolder, isLink, isUncopied, NOTHING, netChanges, type State } from './undo/state.ts';
 import type { UndoStore } from './undo/store.ts';
 
 export interface TakeBackContext {
@@ -30,13 +30,8 @@ export interface TakenBack {
 export function takeBack(found: readonly Change[], context: TakeBackContext): TakenBack | undefined {
   const { store, approved } = context;
   const suspect = found.filter((change) => !approved.some((path) => isInside(path, change.path)));
-  const removed = new Set(
-    suspect.filter(({ after }) => after.mode === 0).map(({ path, before }) => nameOf(path) + before.blob),
-  );
-  // A file that only moved with its folder is still the user's own.
-  const moved = ({ path, before, after }: Change): boolean =>
-    before.mode === 0 && isFile(after) && removed.has(nameOf(path) + after.blob) && nameOf(path) !== '.git';
-  const unwanted = netChanges(suspect).filter((change) => isDangerous(change, context) && !moved(change));
+  const dangerous = netChanges(suspect).filter((change) => isDangerous(change, context));
+  const unwanted = dangerous.length > 0 ? withoutMoved(dangerous, suspect, context) : [];
   if (unwanted.length === 0) return undefined;
 
   const savedIn = join(store.folder, 'taken-back', `${Date.now()}-${process.pid}`);
@@ -47,6 +42,22 @@ export function takeBack(found: readonly Change[], context: TakeBackContext): Ta
   }
   restore(new Map(unwanted.map(({ path, before }) => [path, isUncopied(before) ? NOTHING : before])), store.blobs);
   return { paths: unwanted.map(({ path }) => path), savedIn };
+}
+
+/** A file that only moved with its folder is still the user's own, provided that it ran later in the same way before. */
+function withoutMoved(dangerous: Change[], all: readonly Change[], { survey, protections }: TakeBackContext): Change[] {
+  const identity = (path: RawPath, state: State): string =>
+    `${/.*(\/\.git\/.*)/s.exec(survey.inner(path))?.[1] ?? nameOf(path)} ${state.mode} ${state.blob}`;
+  const gone = all.filter(
+    ({ path, before, after }) => after.mode === 0 && protections.runsLater(path, isFolder(before)),
+  );
+  const removed = new Set(gone.map(({ path, before }) => identity(path, before)));
+  const made = new Set(all.filter(({ before }) => before.mode === 0).map(({ path }) => path));
+  return dangerous.filter(
+    // What a link or a `.git` file leads to depends on where it lies.
+    ({ path, after }) =>
+      isLink(after) || nameOf(path) === '.git' || !made.has(parentOf(path)) || !removed.has(identity(path, after)),
+  );
 }
 
 function isDangerous({ path, after }: Change, { survey, protections }: TakeBackContext): boolean {

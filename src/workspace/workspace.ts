@@ -30,6 +30,8 @@ export interface WorkspaceOptions {
   guarded?: readonly string[];
   /** Whether background jobs are running. */
   isBusy?(): boolean;
+  /** The confinement that commands are under, if they are in a sandbox. */
+  enforced?(): Confinement | undefined;
 }
 
 /** A protection that a write would break, with the read-only paths that it would need opened. */
@@ -251,7 +253,7 @@ export class Workspace {
       ...shared,
       tops: this.#tops,
       limits: { quota, copyBudget, isIgnored: (path) => this.#survey.ignoreRules.ignores(path, false) },
-      isUsers: (path) => this.#protections.wasOutOfReach(path),
+      isUsers: (path) => this.#protections.wasOutOfReach(path, this.#options.enforced?.()),
     });
     const recorder = new Recorder({
       ...shared,

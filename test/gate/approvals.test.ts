@@ -117,6 +117,14 @@ describe('files that run later', () => {
     expect([present, outputs[0]]).toEqual([false, expect.stringContaining('Taken back')]);
   });
 
+  it('is not fooled by moving an ordinary file into place, and lets a folder move with its own', async () => {
+    const world = await createWorld({ files: { 'app/.envrc': 'mine', 'app/.husky/pre-push': 'mine' } });
+    const planting = ['mkdir x; echo evil > x/tasks.json', 'mv x .vscode', 'mv app moved; cp moved/.envrc .'];
+    await world.exec(planting.map(hidden));
+    const paths = ['.vscode/tasks.json', '.envrc', 'moved/.envrc', 'moved/.husky/pre-push'];
+    expect(paths.map(world.exists)).toEqual([false, false, true, true]);
+  });
+
   it('puts one back that a command replaced by moving its folder aside', async () => {
     const world = await createWorld({ files: { '.vscode/tasks.json': 'mine' } });
     await world.exec([hidden('mv .vscode old; mkdir .vscode; echo evil > .vscode/tasks.json')]);

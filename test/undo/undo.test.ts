@@ -270,3 +270,13 @@ describe('what undo cannot cover', () => {
     expect(world.read('big')).toHaveLength(3_000_000);
   });
 });
+
+it('covers a secret file that a command changes where no sandbox can start', async () => {
+  const config = { agent: { permissions: { bash: 'auto-approve' } } };
+  const world = await createWorld({ config, files: { '.env': 'PORT=1' } });
+  world.sh(`mkdir ../bin; printf '#!/bin/sh\\nexit 1\\n' > ../bin/bwrap; chmod +x ../bin/bwrap`);
+  await world.exec([bash('rm .env')], { env: { PATH: `${world.base}/bin:${world.env.PATH}` } });
+  expect(world.exists('.env')).toBe(false);
+  await expectToRun(world, 'undo');
+  expect(world.read('.env')).toBe('PORT=1');
+});
