@@ -58,7 +58,8 @@ export function recordCrash({ home, project, redactor }: Place, crash: Crash): s
     mkdirSync(folderIn(home), { recursive: true, mode: 0o700 });
     writeAtomically(report, `${JSON.stringify(contents, null, 2)}\n`, 0o600);
     for (const old of reportsIn(home).slice(0, -MAX_REPORTS)) rmSync(join(folderIn(home), old), { force: true });
-    unmentioned(home).set(project.root, { time, message, report, session });
+    // Closing the window of a terminal in which nothing was said is not worth a word.
+    if (session || cause !== 'signal') unmentioned(home).set(project.root, { time, message, report, session });
     return report;
   });
 }

@@ -14,7 +14,10 @@ export const KEYS = {
 };
 export const pasted = (text: string): string => `\x1b[200~${text.replaceAll('\n', '\r')}\x1b[201~`;
 
-/** Node cannot open a pseudo-terminal. This relays one; descriptor 3 takes new sizes, and 4 gives the process id and, at the end, whether the modes are as they were. */
+/**
+ * Node cannot open a pseudo-terminal, so this relays one. Descriptor 3 takes new sizes. Descriptor 4 gives the process
+ * id and, at the end, whether the terminal's modes are as they were.
+ */
 const RELAY = `
 import fcntl, os, select, struct, sys, termios
 master, slave = os.openpty()
@@ -24,6 +27,9 @@ modes = termios.tcgetattr(master)
 pid = os.fork()
 if pid == 0:
     os.setsid()
+    # Linux schedules a new session as a group of its own, which would lose a benchmark's priority.
+    if os.nice(0) < 0 and os.path.exists('/proc/self/autogroup'):
+        with open('/proc/self/autogroup', 'w') as group: group.write(str(os.nice(0)))
     fcntl.ioctl(slave, termios.TIOCSCTTY, 0)
     for fd in (0, 1, 2): os.dup2(slave, fd)
     os.closerange(3, 64)
@@ -42,7 +48,7 @@ try:
             more = os.read(0, 65536)
             if not more: break
             keys += more
-except OSError: pass
+except (OSError, TypeError): pass
 os.write(4, b'restored' if termios.tcgetattr(master) == modes else b'raw')
 os.close(master)
 status = os.waitpid(pid, 0)[1]
@@ -64,6 +70,8 @@ export class PseudoTerminal {
   /** All that the program has written. */
   raw = '';
   readonly ended: Promise<{ code: number; restored: boolean }>;
+  /** When the program was started, by `performance.now`. */
+  startedAt = 0;
   onOutput?: (text: string) => void;
   readonly #relay: ReturnType<typeof spawn>;
   #notes = '';
@@ -82,6 +90,7 @@ export class PseudoTerminal {
       this.screen.write(text);
     });
     this.#relay.stdio[4]?.on('data', (note) => {
+      this.startedAt ||= performance.now();
       this.#notes += note;
     });
     this.screen.onData((reply) => this.type(reply));
@@ -114,7 +123,7 @@ export class PseudoTerminal {
     this.#relay.stdin?.write(keys);
   }
 
-  /** Types a line, and waits for what it is to bring about, further down than all that was final before. */
+  /** Types a line, and waits until `expected` shows once more than it did. */
   async enter(line: string, expected: string | RegExp): Promise<void> {
     const before = this.#count(expected);
     this.type(line + KEYS.enter);

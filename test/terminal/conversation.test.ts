@@ -21,7 +21,7 @@ it('goes through a task, an approval, an interrupt, an undo and a resume', async
   await terminal.enter('wait', '│ started');
   terminal.type(KEYS.esc);
   await terminal.sees('✗ Interrupted.');
-  await terminal.enter('/diff', '+++ b/a.js');
+  await terminal.enter('/diff', '│ a.js');
   await terminal.enter('/undo', 'Undid: make it two');
   expect([world.read('a.js'), world.exists('.envrc')]).toEqual(['const a = 1;\n', false]);
   await terminal.enter('/redo', 'Redid: make it two');

@@ -6,8 +6,8 @@ import { BIN } from '../support/world.ts';
 export const TURN_END = 'Nothing left this machine.';
 
 /** Starts the binary in a pseudo-terminal, and waits until it shows `ready`. */
-export async function openTerminal(world, args = [], { env = {}, ready = 'sandboxed', ...options } = {}) {
-  const terminal = new PseudoTerminal([process.execPath, BIN, ...args], {
+export async function openTerminal(world, args = [], { env = {}, ready = 'sandboxed', under = [], ...options } = {}) {
+  const terminal = new PseudoTerminal([...under, process.execPath, BIN, ...args], {
     cwd: world.project,
     env: { ...world.env, ...env },
     ...options,

@@ -1,6 +1,7 @@
+import { closeSync } from 'node:fs';
 import { type Crash, type PastCrash, recordCrash } from '../../app/crashes.ts';
 import type { Environment } from '../../app/environment.ts';
-import { messageOf } from '../../base/errors.ts';
+import { attempt, messageOf } from '../../base/errors.ts';
 import { EXIT_CODES, type ResultEvent } from '../../protocol/events.ts';
 import { print, printJson } from './output.ts';
 import { inert } from './terminal-text.ts';
@@ -9,7 +10,7 @@ const STDERR = 2;
 const KEPT_CHARACTERS = 128 * 1024;
 
 export interface CrashGuard {
-  /** The conversation that is open. */
+  /** The conversation that is open, once there is something in it to resume. */
   session?: string;
   /** What the process has lately written to standard error. */
   stderr(): string;
@@ -56,6 +57,11 @@ function keepStandardError(): () => string {
   return () => kept;
 }
 
+/** At exit, Node resets the modes of each terminal that is open, and aborts where that has hung up. */
+function closeStandardStreams(): void {
+  for (const fd of [0, 1, 2]) attempt(() => closeSync(fd));
+}
+
 /** From here on, an uncaught exception, SIGTERM and SIGHUP each leave a report and a few friendly words. */
 export function guardAgainstCrashes(environment: Environment, { json, restore, stop }: Guarded): CrashGuard {
   const guard: CrashGuard = { stderr: keepStandardError() };
@@ -83,6 +89,7 @@ export function guardAgainstCrashes(environment: Environment, { json, restore, s
 
   let signalled = false;
   const onSignal = (signal: NodeJS.Signals): void => {
+    if (signal === 'SIGHUP') process.once('exit', closeStandardStreams);
     if (signalled) return;
     signalled = true;
     report('signal', `It was ended by ${signal}.`, `bugbuster was ended by ${signal}.`);

@@ -40,8 +40,6 @@ export class Chat {
   leaving = false;
   /** That of the last turn. */
   exitCode = 0;
-  /** Whether there is anything to resume. */
-  hasHistory = false;
   /** The web app that `/web` has started. */
   web?: Promise<WebServer>;
   readonly #options: ChatOptions;
@@ -60,6 +58,11 @@ export class Chat {
     this.status = new Status(this.session, this.environment.config);
   }
 
+  /** Whether there is anything to resume. */
+  get hasHistory(): boolean {
+    return this.#options.guard.session !== undefined;
+  }
+
   /** When the turn under way began, whichever client began it. */
   get turnSince(): number | undefined {
     return this.#turnSince;
@@ -68,9 +71,8 @@ export class Chat {
   /** Shows the conversation so far, and follows it from now on. */
   attach(): void {
     const { session, transcript, view, status } = this;
-    this.#options.guard.session = session.id;
     const saved = session.events();
-    this.hasHistory = saved.length > 0;
+    this.#options.guard.session = saved.length > 0 ? session.id : undefined;
     if (this.hasHistory) transcript.replay(saved, session.id);
     const answer = this.#options.attended ? answerRequests(session, view) : undefined;
     this.#unsubscribe = session.subscribe((event) => {
@@ -153,7 +155,7 @@ export class Chat {
 
   #track(event: AgentEvent): void {
     if (event.type === 'turn.started') {
-      this.hasHistory = true;
+      this.#options.guard.session = this.session.id;
       this.#turnSince = performance.now();
     } else if (event.type === 'result') {
       this.#turnSince = undefined;

@@ -52,6 +52,11 @@ export function callRows(page: Page, name: string, summary: string): string[] {
   return [label, ...rowsOf(page, abridged(summary, MAX_SUMMARY_LINES), { rest: MARGIN + MARGIN })];
 }
 
+/** Names each changed file once, where git names it three times. */
+export function withShortHeaders(diff: string): string {
+  return diff.replace(/^diff --git .*\n--- a\/.*\n\+\+\+ b\/(\w.*)$/gm, '$1');
+}
+
 export function diffRows(page: Page, diff: string): string[] {
   return rowsOf(page, diff, { rest: barOf(page.theme), style: diffStyle });
 }

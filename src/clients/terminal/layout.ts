@@ -52,8 +52,10 @@ export function rowsOf(
 }
 
 export function diffStyle(line: string): Style | undefined {
-  if (/^(?:diff |--- (?:"?a\/|\/dev)|\+\+\+ (?:"?b\/|\/dev))/.test(line)) return 'bold';
+  if (/^(?:diff --git |(?:new|old|deleted) (?:file )?mode |--- (?:"?a\/|\/dev)|\+\+\+ (?:"?b\/|\/dev))/.test(line))
+    return 'dim';
   if (line.startsWith('@@')) return 'dim';
+  if (/^\w/.test(line)) return 'bold';
   return line.startsWith('+') ? 'good' : line.startsWith('-') ? 'bad' : undefined;
 }
 

@@ -100,7 +100,7 @@ export class MarkdownStream {
     const text = line.trimStart();
     if (!text) return [''];
     const indent = MARGIN + ' '.repeat(Math.min(line.length - text.length, Math.floor(this.#page.width / 4)));
-    const rows = DEEPLY_NESTED.test(text) ? [] : this.#rendered(text, indent);
+    const rows = DEEPLY_NESTED.test(text) ? [] : this.#rendered(text.replace(/^#{3,6} /, '## '), indent);
     // What Markdown would hide, such as a link's definition, is shown as it was written.
     return rows.some((row) => row.trim()) ? rows : rowsOf(this.#page, text, { rest: indent });
   }
@@ -112,7 +112,7 @@ export class MarkdownStream {
 
   #rendered(source: string, indent: string): string[] {
     // An image is shown as a link, with its address.
-    const markdown = new Markdown(source.replace(/!(?=\[[^\]]*\]\()/g, '\\!'), 0, 0, this.#styles);
+    const markdown = new Markdown(source.replace(/!(?=\[[^\]]*\]\()/g, ''), 0, 0, this.#styles);
     return markdown.render(this.#page.width - indent.length).map((row) => indent + row.trimEnd());
   }
 }

@@ -11,7 +11,8 @@ const CHARACTERS_PER_TOKEN = 4;
 const MIN_TIMED_MS = 250;
 const NEARLY_FULL = 70;
 
-const short = (tokens: number): string => (tokens < 1000 ? String(tokens) : `${Math.round(tokens / 1000)}k`);
+const short = (tokens: number): string =>
+  tokens < 1000 ? String(tokens) : `${Math.round(tokens / (tokens % 1024 ? 1000 : 1024))}k`;
 
 /** The model, its location, the sandbox's state, the context used and the speed. */
 export class Status {

@@ -11,6 +11,7 @@ import {
   outcomeRows,
   promptRows,
   resultRows,
+  withShortHeaders,
 } from './event-rows.ts';
 import { barOf, clip, counted, linesOf, MARGIN, oneLine, rowsOf } from './layout.ts';
 import { MarkdownStream } from './markdown-stream.ts';
@@ -21,6 +22,7 @@ const REPLAYED_CHARACTERS = 8000;
 const LIVE_OUTPUT_ROWS = 6;
 const LIVE_CHARACTERS = 4000;
 const MAX_REASONING = 100_000;
+const FIX_STEPS = [...FIX_CHECKS, 'canary', 'read'];
 
 /** Rows of one kind stand together, and a blank row parts them from the next kind. */
 type Kind = 'reply' | 'tool' | 'other';
@@ -39,6 +41,8 @@ export class Transcript {
   #reasoning = { text: '', open: false };
   #output = '';
   #model = '';
+  /** A fix ends with its whole diff and a summary, so what leads up to those is kept short. */
+  #fixing = false;
 
   constructor(view: View) {
     this.#view = view;
@@ -102,6 +106,7 @@ export class Transcript {
     const view = this.#view;
     switch (event.type) {
       case 'turn.started':
+        this.#fixing = false;
         this.activity = 'Working';
         break;
       case 'message':
@@ -126,20 +131,22 @@ export class Transcript {
       }
       case 'text.delta':
         this.activity = 'Writing';
-        this.#stream(event.text);
+        if (this.#folds()) this.#output = (this.#output + event.text).slice(-LIVE_CHARACTERS);
+        else this.#stream(event.text);
         break;
       case 'model.withdrawn':
         this.#endReply();
         this.note('The reply above broke off, and is withdrawn.', 'warning');
         break;
       case 'model.replied':
-        if (this.#reply === 'none') this.#stream(event.text);
+        if (this.#reply === 'none' && !this.#folds()) this.#stream(event.text);
         this.#endReply();
         break;
       case 'tool.started':
         this.activity = `Running ${oneLine(event.name)}`;
         this.#started.add(event.id);
-        if (!isSilent(event.name)) this.print(callRows(view, event.name, event.summary), 'tool', this.#last === 'tool');
+        if (!this.#isSilent(event.name))
+          this.print(callRows(view, event.name, event.summary), 'tool', this.#last === 'tool');
         break;
       case 'tool.output':
         this.#output = (this.#output + event.text).slice(-LIVE_CHARACTERS);
@@ -149,7 +156,7 @@ export class Transcript {
         this.#output = '';
         if (!this.#started.delete(event.id))
           this.print(callRows(view, event.name, event.status), 'tool', this.#last === 'tool');
-        else if (isSilent(event.name)) break;
+        else if (this.#isSilent(event.name) || (event.diff && this.#folds())) break;
         this.print(outcomeRows(view, event), 'other', true);
         break;
       case 'permission.requested':
@@ -168,12 +175,13 @@ export class Transcript {
         if (event.compacted) this.note('Older steps were dropped, to make room in the context.');
         break;
       case 'fix.phase': {
-        const first = view.theme.paint('keyword', event.phase.padEnd(10));
-        this.print(rowsOf(view, event.detail, { first, rest: ' '.repeat(10) }), 'tool', this.#last === 'tool');
+        this.#fixing = true;
+        const first = MARGIN + view.theme.paint('keyword', event.phase.padEnd(10));
+        this.print(rowsOf(view, event.detail, { first, rest: ' '.repeat(12) }), 'tool', this.#last === 'tool');
         break;
       }
       case 'fix.summary':
-        if (event.diff) this.print(diffRows(view, event.diff));
+        if (event.diff) this.print(diffRows(view, withShortHeaders(event.diff)));
         this.#stream(event.markdown);
         this.#endReply();
         break;
@@ -186,11 +194,19 @@ export class Transcript {
         break;
       case 'result':
         this.#endReply();
-        this.#output = '';
         this.print(resultRows(view, event));
         break;
       default:
     }
+  }
+
+  #folds(): boolean {
+    return this.#fixing && !this.showsReasoning;
+  }
+
+  /** Calls that other events tell of. */
+  #isSilent(tool: string): boolean {
+    return tool === 'ask_user' || (this.#fixing && FIX_STEPS.includes(tool));
   }
 
   #stream(text: string): void {
@@ -203,6 +219,7 @@ export class Transcript {
     this.#endReasoning();
     this.#printReply(this.#markdown.end());
     this.#reply = 'none';
+    this.#output = '';
     this.#owesBlankRow = false;
   }
 
@@ -234,9 +251,4 @@ export class Transcript {
     const text = this.#reasoning.text.trim();
     if (text) this.print(rowsOf(this.#view, text, { rest: barOf(this.#view.theme), style: 'dim' }));
   }
-}
-
-/** Calls that other events tell of. */
-function isSilent(tool: string): boolean {
-  return tool === 'ask_user' || FIX_CHECKS.includes(tool);
 }

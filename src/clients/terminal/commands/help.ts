@@ -24,7 +24,7 @@ export const help: SlashCommand = {
   atOnce: true,
   run({ transcript, view }, _, commands) {
     const named = commands.map(({ name, argument = '', summary }): Entry => [oneLine(`/${name} ${argument}`), summary]);
-    const column = Math.min(Math.max(...named.map(([term]) => term.length)) + 2, Math.floor(view.width / 2));
+    const column = Math.min(Math.max(...named.map(([term]) => term.length)) + 2, Math.floor(view.width / 2.4));
     const rowsFor = ([term, meaning]: Entry): string[] =>
       rowsOf(view, meaning, {
         first: MARGIN + view.theme.paint('accent', `${term} `.padEnd(column)),

@@ -3,8 +3,8 @@ import type { SlashCommand } from './command.ts';
 
 export const model: SlashCommand = {
   name: 'model',
-  argument: '[provider] [name]',
-  summary: 'change the model',
+  argument: '[name]',
+  summary: 'change the model or the provider',
   async run(chat, argument) {
     const current = chat.session.gauge();
     const known = knownModels(chat.environment);

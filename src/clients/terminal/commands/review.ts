@@ -4,7 +4,7 @@ import type { Rollback } from '../../../workspace/undo/history.ts';
 import { describeRollback } from '../../cli/commands/history.ts';
 import { shortened } from '../../cli/readable.ts';
 import type { Chat } from '../chat.ts';
-import { diffRows } from '../event-rows.ts';
+import { diffRows, withShortHeaders } from '../event-rows.ts';
 import { counted, oneLine } from '../layout.ts';
 import type { SlashCommand } from './command.ts';
 
@@ -25,7 +25,7 @@ export const diff: SlashCommand = {
   summary: 'show what the last turn changed',
   async run({ session, transcript, view }, argument) {
     const patch = await session.review.diff(turnNumber(argument));
-    if (patch) transcript.print(diffRows(view, shortened(patch, MAX_DIFF_LINES)));
+    if (patch) transcript.print(diffRows(view, shortened(withShortHeaders(patch), MAX_DIFF_LINES)));
     else transcript.say('There are no changes to show.');
   },
 };

@@ -155,7 +155,8 @@ export class FullView implements View {
       editor.addToHistory(text);
       host.submit(text, typed);
     };
-    editor.handleInput(data);
+    // With the kitty keyboard protocol, these two come in a form that the editor does not know.
+    editor.handleInput(matchesKey(data, 'ctrl+j') || matchesKey(data, 'alt+enter') ? '\n' : data);
   }
 
   /** In raw mode the terminal sends no signal for Ctrl-Z. The process stands still inside `kill`, until `fg`. */
@@ -193,6 +194,7 @@ export class FullView implements View {
     return {
       rows: [...above, ...rows, '', ...(menu.length > 0 ? menu : [status])],
       caret: { ...caret, row: above.length + caret.row },
+      parked: above.length > 1 && this.#editor.getText() === '',
     };
   }
 

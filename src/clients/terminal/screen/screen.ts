@@ -5,10 +5,17 @@ import { print } from '../../cli/output.ts';
 export interface Frame {
   rows: string[];
   caret: { row: number; column: number };
+  /**
+   * The caret is only painted, and the real cursor waits unseen on the first row. A terminal wraps its rows anew before
+   * it tells of a new size, and from there they can be erased however they have been wrapped.
+   */
+  parked?: boolean;
 }
 
 const BEGIN = '\x1b[?2026h\x1b[?25l';
-const END = '\x1b[?25h\x1b[?2026l';
+const SHOW_CURSOR = '\x1b[?25h';
+const END = '\x1b[?2026l';
+const PAINTED_CARET = '\x1b[7m ';
 const CLEAR_ROW = '\x1b[2K';
 const CLEAR_BELOW = '\x1b[J';
 /** From the second column, since tmux takes a clearing from the top left corner for a page to keep. */
@@ -17,6 +24,7 @@ const WRAP_OFF = '\x1b[?7l';
 const WRAP_ON = '\x1b[?7h';
 const RESET = '\x1b[0m';
 
+const toColumn = (column: number): string => `\x1b[${column + 1}G`;
 const up = (rows: number): string => (rows > 0 ? `\x1b[${rows}A` : '');
 
 /**
@@ -31,13 +39,15 @@ export class Screen {
     // A live row that scrolled off the top could never be erased.
     const excess = Math.max(0, Math.min(frame.rows.length - (height - 1), frame.caret.row));
     const rows = frame.rows.slice(excess, excess + Math.max(1, height - 1));
-    const caret = { ...frame.caret, row: frame.caret.row - excess };
+    const caretRow = frame.caret.row - excess;
+    if (frame.parked) rows[caretRow] += toColumn(frame.caret.column) + PAINTED_CARET;
+    const caret = frame.parked ? { row: 0, column: 0 } : { ...frame.caret, row: caretRow };
     const before = final.length === 0 && width === this.#drawnWidth ? this.#drawn.rows : [];
     // Wrapping is off, so that a row which is too wide loses its end and still takes one row.
     const live = rows.map((row, index) => (row === before[index] ? '' : CLEAR_ROW + row + RESET)).join('\r\n');
     const below = rows.length < before.length ? `\r\n${CLEAR_BELOW}${up(1)}` : '';
     const erased = before.length > 0 ? '' : ERASE;
-    const toCaret = `${up(rows.length - 1 - caret.row)}\x1b[${caret.column + 1}G`;
+    const toCaret = up(rows.length - 1 - caret.row) + toColumn(caret.column) + (frame.parked ? '' : SHOW_CURSOR);
     const kept = final.map((row) => `${row}${row.includes('\x1b') ? RESET : ''}\r\n`).join('');
     print(
       `${BEGIN}\r${up(this.#rowsAboveCaret(width))}${erased}${kept}${WRAP_OFF}${live}${below}${WRAP_ON}${toCaret}${END}`,
