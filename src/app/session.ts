@@ -155,6 +155,13 @@ export class Session {
     });
   }
 
+  /** Has another agent on this machine do a task, with this conversation's model, gate and undo. */
+  runGuest(name: string, task: string): Promise<ResultEvent> {
+    return this.#turns.run(`${name}: ${task}`, task, async (signal) =>
+      (await import('./runtimes/run.ts')).runGuest(this.#parts, name, task, signal),
+    );
+  }
+
   /** One tool call with no model, as a turn of its own. With `tell`, the model will see it and its result. */
   async callTool(name: string, args: unknown, tell = false): Promise<{ result: ResultEvent; finished?: Finished }> {
     const { conversation, gate } = this.#parts;

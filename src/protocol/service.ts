@@ -1,3 +1,4 @@
+import type { Server } from 'node:net';
 import type { Readable, Writable } from 'node:stream';
 
 /** A long-lived program to talk to over its standard streams, and all that it is granted. */
@@ -19,6 +20,13 @@ export interface ServiceSpec {
   writes?: boolean;
   /** Hides git's history, and these files of the project, which commands can read because git tracks them. */
   hideCommitted?: readonly string[];
+  /** It counts as a background job: undo keeps recording while it lives, and it stands still while a path is checked. */
+  asJob?: boolean;
+  /**
+   * Called before it starts, with a listener on its loopback, and its `$TMPDIR` as it sees it and as this machine
+   * does. Gives further variables.
+   */
+  furnish?(inside: { listener: Server; tmp: string; hostTmp: string }): Record<string, string>;
 }
 
 export interface Service {

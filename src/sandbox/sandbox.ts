@@ -25,6 +25,7 @@ export class Sandbox {
   #problem?: Promise<string | undefined>;
   #lostJobs = false;
   readonly #services = new Set<Promise<Service>>();
+  readonly #jobServices = new Set<Service>();
   #ended = false;
 
   constructor(options: SandboxOptions) {
@@ -81,12 +82,18 @@ export class Sandbox {
     const service = import('./service.ts').then(({ startService }) => startService(this.#options, spec, startBackend));
     const forget = (): boolean => this.#services.delete(service);
     this.#services.add(service);
-    service.then(({ ended }) => ended).then(forget, forget);
+    service
+      .then(async (started) => {
+        if (spec.asJob) this.#jobServices.add(started);
+        await started.ended;
+        this.#jobServices.delete(started);
+      })
+      .then(forget, forget);
     return service;
   };
 
   hasBackgroundJobs(): boolean {
-    return this.#current?.backend.hasBackgroundJobs() ?? false;
+    return this.#jobServices.size > 0 || (this.#current?.backend.hasBackgroundJobs() ?? false);
   }
 
   /**
@@ -104,7 +111,11 @@ export class Sandbox {
 
   /** Freezes the background jobs, if there are any, and gives the function that lets them go on. */
   async pause(): Promise<(() => void) | undefined> {
-    return this.hasBackgroundJobs() ? this.#current?.backend.pause() : undefined;
+    if (!this.hasBackgroundJobs()) return undefined;
+    const resumers = await Promise.all([this.#current?.backend, ...this.#jobServices].map((jobs) => jobs?.pause()));
+    return () => {
+      for (const resume of resumers) resume?.();
+    };
   }
 
   /** Whether, since the last call, background jobs were ended because the sandbox had to be built anew. */

@@ -69,7 +69,9 @@ export function serviceConfinement(
     return `${path}:${stats?.ino}:${stats?.birthtimeMs}`;
   });
   const readable = [...forCommands.readable, ...folders.map(toRaw)];
-  return { ...access, readable, masks, key: JSON.stringify([access.key, readable, identities]) };
+  // Nothing can be mounted inside a mask.
+  const readOnly = access.readOnly.filter((path) => !masks.some((mask) => mask.folder && within(mask.path, path)));
+  return { ...access, readOnly, readable, masks, key: JSON.stringify([access.key, readable, identities]) };
 }
 
 function checkedFolder(name: string, path: string, ownHome: string): string {

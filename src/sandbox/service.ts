@@ -1,5 +1,5 @@
 import { constants, mkdirSync, mkdtempSync, openSync, readSync, realpathSync } from 'node:fs';
-import { Socket } from 'node:net';
+import { type AddressInfo, type Server, Socket } from 'node:net';
 import { dirname, isAbsolute, join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { attempt, Failure } from '../base/errors.ts';
@@ -7,6 +7,7 @@ import type { Confinement } from '../protocol/confinement.ts';
 import type { Service, ServiceSpec } from '../protocol/service.ts';
 import { type Backend, type Job, NoSandbox, type Setting } from './backend.ts';
 import { commandEnvironment } from './environment.ts';
+import { listenHere } from './network/listeners.ts';
 import { Network } from './network/network.ts';
 import type { SandboxOptions } from './options.ts';
 import { ProcessGroups } from './process-groups.ts';
@@ -14,6 +15,7 @@ import { removeScratch } from './scratch.ts';
 import { ownFiles, serviceConfinement } from './service-view.ts';
 
 const STDERR_BYTES = 16_384;
+const LOOPBACK = { host: '127.0.0.1', port: 0 };
 const PREPARE_MS = 30_000;
 /** A backend gives a job one stream, for output. The other two are named pipes, and a first byte says they are open. */
 const CONNECT = 'exec <"$TMPDIR/stdin" 2>"$TMPDIR/stderr" && rm "$TMPDIR"/std{in,err} && echo && exec "$@"';
@@ -42,7 +44,9 @@ export async function startService(
 
   let backend: Backend | undefined;
   let network: Network | undefined;
+  let listener: Server | undefined;
   const close = async (): Promise<void> => {
+    listener?.close();
     network?.close();
     await backend?.close();
     attempt(() => removeScratch(scratch));
@@ -52,7 +56,13 @@ export async function startService(
       ? new ProcessGroups(commandEnvironment(env, [], tmp), tmp)
       : await startBackend({ ...options, confinement, scratch, env, passEnv: [], shareNetwork: false });
     network = new Network(backend, { ...options.network, allowedHosts: options.container ? [] : (spec.hosts ?? []) });
-    const job = { argv: ['bash', '--norc', '-c', CONNECT, spec.name, ...argv], cwd: spec.cwd, env: spec.env };
+    const job: Job = { argv: ['bash', '--norc', '-c', CONNECT, spec.name, ...argv], cwd: spec.cwd, env: spec.env };
+    if (spec.furnish) {
+      [listener] = (await backend.listen?.([LOOPBACK])) ?? [await listenHere(LOOPBACK)];
+      if (!listener) throw new Failure(`No port could be opened in the sandbox of ${spec.name}. Try again.`);
+      job.env = { ...job.env, ...spec.furnish({ listener, tmp: backend.tmp, hostTmp: tmp }) };
+      job.ports = [(listener.address() as AddressInfo).port];
+    }
     const running = await launch(backend, await network.equip(job), tmp, close);
     return {
       ...running,

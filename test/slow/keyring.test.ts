@@ -5,7 +5,8 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { converse, inTerminal } from '../routing/isolated.ts';
 import { madeUpKey, startServer } from '../routing/servers.ts';
-import { BIN, createWorld, until } from '../support/world.ts';
+import { PseudoTerminal } from '../support/terminal.ts';
+import { BIN, createWorld, until, writeFiles } from '../support/world.ts';
 
 /** Starts a session bus and GNOME Keyring for one world alone. It takes Debian's dbus and gnome-keyring packages. */
 async function startSecretService(world) {
@@ -65,4 +66,20 @@ test('a key is stored, listed, used, redacted and removed, in a real Secret Serv
   expect((await world.run(['secret', 'remove', 'scripted'])).code).toBe(2);
   expect((await world.run(['secret', 'list'])).stdout).toBe('');
   expect(await sentKey()).toBeUndefined();
+});
+
+test("another agent's API key is imported with a yes, and its login is not", async () => {
+  const world = await createWorld();
+  await startSecretService(world);
+  const logins = { scripted: { type: 'api', key: madeUpKey('theirs') }, other: { type: 'oauth' } };
+  writeFiles(world.userHome, { '.local/share/opencode/auth.json': JSON.stringify(logins) });
+  const terminal = new PseudoTerminal([process.execPath, BIN, 'runtimes', 'import'], {
+    cwd: world.project,
+    env: world.env,
+  });
+  onTestFinished(() => terminal.close());
+  await terminal.sees('Import these?');
+  await terminal.enter('y', 'keys: 1 imported');
+  expect((await world.run(['secret', 'list'])).stdout.trim()).toBe('scripted');
+  expect((await world.run(['doctor'])).stdout).toMatch(/ok +keyring\n.*has keys for: scripted/);
 });

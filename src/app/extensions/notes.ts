@@ -11,25 +11,27 @@ import type { Effect } from '../../protocol/effects.ts';
 import type { Plan } from '../../tools/tool.ts';
 import { loadFile } from '../../workspace/text/disk.ts';
 import type { Parts } from '../assemble.ts';
+import type { Environment } from '../environment.ts';
 
 const VERSION = 1;
-const MAX_NOTES = 40;
+export const MAX_NOTES = 40;
 const MAX_CHARACTERS = 24_000;
 const MAX_FILE_BYTES = 256 * 1024;
 
 const stored = z.object({ version: z.number(), notes: z.array(z.string()) });
 
-const homeFile = ({ home, project }: Parts): string => join(home, 'notes', `${digest(project.root).slice(0, 16)}.json`);
+const homeFile = ({ home, project }: Environment): string =>
+  join(home, 'notes', `${digest(project.root).slice(0, 16)}.json`);
 
 /** A cloned project's `.bugbuster` may be a link, which must not lead writes elsewhere. */
-function notesFile(parts: Parts): string {
+function notesFile(parts: Environment): string {
   const folder = join(parts.project.root, '.bugbuster', 'notes');
   const [outer, inner] = [dirname(folder), folder].map((path) => attempt(() => lstatSync(path)));
   return outer?.isDirectory() && (inner?.isDirectory() ?? true) ? join(folder, 'notes.json') : homeFile(parts);
 }
 
 /** Notes from before the project had a `.bugbuster/` folder carry over. */
-function readNotes(parts: Parts): string[] {
+export function readNotes(parts: Environment): string[] {
   for (const path of new Set([notesFile(parts), homeFile(parts)])) {
     const file = loadFile(path, path, MAX_FILE_BYTES);
     if (!file) continue;
@@ -42,7 +44,7 @@ function readNotes(parts: Parts): string[] {
   return [];
 }
 
-function writeNotes(parts: Parts, notes: readonly string[]): void {
+export function writeNotes(parts: Environment, notes: readonly string[]): void {
   const path = notesFile(parts);
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   if (path !== homeFile(parts)) writeAtomically(join(dirname(path), '.gitignore'), '*\n');

@@ -171,6 +171,14 @@ export function createProgram(finish: (exitCode: number) => void): Command {
   served.addOption(new Option('--transport <name>', 'in place of mcp_serve.transport').choices(MCP_TRANSPORTS));
   loads(served, () => import('../mcp-server/serve.ts'), 'serve');
 
+  const others = () => import('./commands/runtimes.ts');
+  const runtimes = program.command('runtimes').description('the other agents on this machine');
+  const detected = runtimes.command('list').description('list them, without running any');
+  loads(detected.option('--json', 'one JSON object a line'), others, 'list');
+  const guest = runtimes.command('run').description('give one a task, under our gate, sandbox and undo');
+  loads(guest.arguments('<name> <task...>').option('--json', 'print one JSON event a line'), others, 'run');
+  loads(runtimes.command('import [name]').description('offer their data, one kind at a time'), others, 'adopt');
+
   const acting = () => import('./commands/actions.ts');
   const actions = program.command('actions').description('the changes that bugbuster can make to this machine');
   loads(actions.command('list').description('list them'), acting, 'list');

@@ -17,6 +17,7 @@ export const FOREGROUND = 0;
  * - Each job is marked with a hard limit on file locks. Linux does not use that limit, every descendant inherits it,
  *   and none can raise it. So a command's descendants can be found after `setsid` or a double fork, and cannot pass
  *   for a background job.
+ * - Job control is off during the wait, which would otherwise also end when a service is only frozen.
  */
 export const SUPERVISOR = `
 exec 4<> <(:) || exit
@@ -34,7 +35,7 @@ while mapfile -d '' -t -n 4 job && (( \${#job[@]} == 4 )); do
     [[ -n $NODE_CHANNEL_FD ]] || exec ${CHANNEL_FD}>&-
     exec "\${argv[@]}"
   ) </dev/null >&${OUTPUT_FD} 2>&1 ${OUTPUT_FD}>&- &
-  if [[ -z \${job[2]} ]]; then wait $!; echo $?; else echo $!; fi
+  if [[ -z \${job[2]} ]]; then set +m; wait $!; echo $?; set -m; else echo $!; fi
 done`;
 
 /** A job as the supervisor reads it: fields that each end in NUL, so that no word is ever parsed. */
