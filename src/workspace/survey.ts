@@ -1,11 +1,13 @@
 import { chmodSync, type Dirent, lstatSync, readdirSync, readFileSync, type Stats } from 'node:fs';
 import { codeOf, ifExists } from '../base/errors.ts';
+import type { HostGit } from '../base/host-git.ts';
 import { childOf, forFs, nameOf, parentOf, type RawPath } from '../base/raw-path.ts';
 import { isSecretFileName, isSecretFolderName } from '../secrets/secret-files.ts';
 import { IgnoreRules } from './ignore-rules.ts';
 import { isInside } from './real-path.ts';
 import { isRebuilt } from './rebuildable.ts';
 import { runsLaterPart } from './runs-later.ts';
+import { Submodules } from './submodules.ts';
 
 /** Why a path needs care. */
 export type Note =
@@ -29,6 +31,7 @@ export interface SurveyOptions {
   /** The one of them that is a git folder, whatever its name. */
   gitFolder?: RawPath;
   home: RawPath;
+  git: HostGit;
   /** Whether undo already covers a folder. If it does it goes on to, or a command could make data look rebuildable. */
   isCovered(folder: RawPath): boolean;
 }
@@ -50,10 +53,27 @@ export class Survey {
   /** The sockets and pipes that commands made for their own use. */
   readonly #own = new Set<RawPath>();
   readonly #options: SurveyOptions;
+  readonly #submodules: Submodules;
 
   constructor(options: SurveyOptions) {
     this.#options = options;
     this.ignoreRules = new IgnoreRules(options.tops);
+    this.#submodules = new Submodules(options.git);
+  }
+
+  /** Call when anything may have changed. */
+  forget(): void {
+    this.ignoreRules.forget();
+    this.#submodules.forget();
+  }
+
+  /** The rebuildable folders that a change to `paths` has given a submodule, and that must be looked into after all. */
+  noLongerRebuildable(paths: Iterable<RawPath>): RawPath[] {
+    if (![...paths].some((path) => /\/(?:index|\.git)$/.test(path))) return [];
+    this.#submodules.forget();
+    return [...this.notes].flatMap(([path, note]) =>
+      note === 'rebuildable' && this.#submodules.anyIn(path) ? [path] : [],
+    );
   }
 
   /** A path from the top of its project, starting with `/`, as `runsLaterPart` takes it. */
@@ -151,7 +171,7 @@ export class Survey {
       return this.afterCommand && before !== 'private' ? 'runs-later' : 'private';
     }
     // Were it to come under undo now, all of its files would count as this turn's creations.
-    if (before === 'rebuildable' && isFolder) return before;
+    if (before === 'rebuildable' && isFolder) return this.#submodules.anyIn(path) ? undefined : before;
     const inner = this.inner(path);
     if (runsLaterPart(inner, isFolder) === inner) return 'runs-later';
     // A branch may well be called `fix/api.key`.
@@ -160,7 +180,7 @@ export class Survey {
     if (!isFolder) return isSecretFileName(name) ? 'secret' : undefined;
     if (name === '.git') return 'git';
     const rebuildable = isRebuilt(path) && this.ignoreRules.ignores(path, true) && !this.#options.isCovered(path);
-    return rebuildable ? 'rebuildable' : undefined;
+    return rebuildable && !this.#submodules.anyIn(path) ? 'rebuildable' : undefined;
   }
 
   /** A socket leads out of the sandbox if a program outside listens on it, and then this machine's table lists it. */

@@ -83,6 +83,7 @@ export class Workspace {
       tops: this.#tops,
       gitFolder: gitFolder ? toRaw(gitFolder) : undefined,
       home: toRaw(home),
+      git: this.git,
       isCovered: (folder) =>
         (this.#undo !== undefined || existsSync(storeFolder(home, project.root))) &&
         this.#open().snapshot.manifest.stateOf(folder).mode !== 0,

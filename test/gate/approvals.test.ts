@@ -104,6 +104,10 @@ describe('files that run later', () => {
     ['.git/commondir', 'echo /tmp > .git/commondir'],
     ['sub/.git/hooks/pre-commit', 'git init -q sub; echo evil > sub/.git/hooks/pre-commit'],
     ['sub/.git/config', 'git init -q sub; git -C sub config core.fsmonitor evil'],
+    [
+      '__pycache__/sub/.git/config',
+      'git init -q __pycache__/sub; echo "*" > __pycache__/.gitignore; cd __pycache__/sub; git commit -qm x --allow-empty; git config core.fsmonitor evil; cd ../..; git add -f __pycache__/sub',
+    ],
     ['sub/.git', 'mkdir sub; echo "gitdir: ../elsewhere" > sub/.git'],
     ['bare/config', 'git init -q --bare bare; git -C bare config core.fsmonitor evil'],
   ])('takes back %s as soon as the command ends', async (path, command) => {
@@ -123,6 +127,17 @@ describe('files that run later', () => {
     await world.exec(planting.map(hidden));
     const paths = ['.vscode/tasks.json', '.envrc', 'moved/.envrc', 'moved/.husky/pre-push'];
     expect(paths.map(world.exists)).toEqual([false, false, true, true]);
+  });
+
+  it('looks into a dependency folder once the index names a submodule in it', async () => {
+    const world = await createWorld({ git: true, files: { 'package.json': '{}', '.gitignore': 'node_modules\n' } });
+    const plant =
+      'git init -q node_modules/x; cd node_modules/x; git commit -qm x --allow-empty; git config core.fsmonitor evil';
+    await world.exec([hidden(plant), hidden('git add -f node_modules/x')]);
+    expect([world.exists('node_modules/x/.git/HEAD'), world.exists('node_modules/x/.git/config')]).toEqual([
+      true,
+      false,
+    ]);
   });
 
   it('puts one back that a command replaced by moving its folder aside', async () => {

@@ -58,13 +58,13 @@ export class Snapshot {
     const { survey, tops } = this.#options;
     const reported = await this.#watch.take();
     if (!reported) {
-      survey.ignoreRules.forget();
+      survey.forget();
       return this.#walk(tops, false);
     }
     if (reported.size === 0) return [];
     const paths: RawPath[] = [];
     const folders: RawPath[] = [];
-    for (const path of directPaths(reported)) {
+    for (const path of directPaths([...reported, ...survey.noLongerRebuildable(reported)])) {
       const kind = survey.revisit(path);
       // Whatever is there now, it may not be the folder that was being watched.
       this.#watch.remove(path);
