@@ -10,6 +10,8 @@ import { Icon } from './icon.tsx';
 export interface Setup {
   state?: SetupState;
   running: boolean;
+  /** A command is on its way to the server. */
+  busy: boolean;
   error?: string;
   send(command: SetupCommand): void;
 }
@@ -19,14 +21,14 @@ const ENDINGS = { idle: 'plain', running: 'warn', done: 'good', stopped: 'plain'
 export function useSetup(): Setup {
   const [fast, setFast] = useState(false);
   const { data: state, reload } = useLoad<SetupState>('/setup', { every: fast ? 300 : 3000 });
-  const { run, error } = useAction();
+  const { run, busy, error } = useAction();
   const running = state?.stage === 'running';
   if (running !== fast) setFast(running);
-  return { state, running, error, send: (command) => run(() => post('/setup', command).finally(reload)) };
+  return { state, running, busy, error, send: (command) => run(() => post('/setup', command).finally(reload)) };
 }
 
 /** The proposal that waits, or the download under way, or how it ended. */
-export function SetupPanel({ setup: { state, running, error, send } }: { setup: Setup }): VNode {
+export function SetupPanel({ setup: { state, running, busy, error, send } }: { setup: Setup }): VNode {
   const proposal = state?.proposal;
   return (
     <div class="stack setup">
@@ -46,10 +48,10 @@ export function SetupPanel({ setup: { state, running, error, send } }: { setup: 
           </header>
           <pre class="call">{proposal.preview.join('\n')}</pre>
           <div class="row">
-            <Button look="primary" onClick={() => send({ type: 'answer', id: proposal.id, allow: true })}>
+            <Button look="primary" disabled={busy} onClick={() => send({ type: 'answer', id: proposal.id, allow: true })}>
               Go ahead
             </Button>
-            <Button onClick={() => send({ type: 'answer', id: proposal.id, allow: false })}>No</Button>
+            <Button disabled={busy} onClick={() => send({ type: 'answer', id: proposal.id, allow: false })}>No</Button>
           </div>
         </section>
       )}
@@ -58,7 +60,7 @@ export function SetupPanel({ setup: { state, running, error, send } }: { setup: 
           <div class="grow">
             <Waiting label="Setting up" {...state?.progress} />
           </div>
-          <Button onClick={() => send({ type: 'cancel' })}>Cancel</Button>
+          <Button disabled={busy} onClick={() => send({ type: 'cancel' })}>Cancel</Button>
         </div>
       )}
     </div>

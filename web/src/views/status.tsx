@@ -55,7 +55,7 @@ function ModelsPart({ chosen }: { chosen: Overview['model'] }): VNode {
             look="quiet"
             icon="down"
             label={`Download ${name}`}
-            disabled={setup.running}
+            disabled={setup.running || setup.busy}
             onClick={() => setup.send({ type: 'pull', model: name })}
           >
             Download
