@@ -50,7 +50,14 @@ const page = buildPage({
   logLevel: 'warn',
   plugins: [notices('web')],
   // The page's content security policy allows nothing inline.
-  build: { outDir: join(dist, 'web'), emptyOutDir: true, assetsDir: '', assetsInlineLimit: 0, modulePreload: false },
+  build: {
+    outDir: join(dist, 'web'),
+    emptyOutDir: true,
+    assetsDir: '',
+    assetsInlineLimit: 0,
+    rolldownOptions: { checks: { bundlerTimings: false } },
+    modulePreload: false,
+  },
 });
 await Promise.all([...bundles, page]);
 writeDeclarations(join(root, 'src'), 'app/library.ts', join(dist, 'types'));

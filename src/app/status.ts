@@ -1,4 +1,3 @@
-import { attempt } from '../base/errors.ts';
 import { rememberedChoice } from '../models/choice.ts';
 import { CATALOG, type CatalogEntry, catalogEntry } from '../models/embedded/catalog.ts';
 import { listModels } from '../models/embedded/model-store.ts';
@@ -36,7 +35,7 @@ export function embeddedModels(home: string): ModelStatus[] {
 
 /** What a new conversation would use, as far as that is known without contacting it. */
 export function chosenModel({ config, home }: Environment, model?: string): ModelChoice | undefined {
-  const provider = attempt(() => providerNameFor({ config, home, model }));
+  const provider = providerNameFor({ config, home, model });
   if (provider === undefined) return undefined;
   const remembered = rememberedChoice(home);
   const entry = config.providers[provider] ?? (remembered?.name === provider ? remembered.entry : undefined);

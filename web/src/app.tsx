@@ -6,7 +6,7 @@ import { Await, Problem } from './parts/basics.tsx';
 import { Navigation, VIEWS, type View } from './parts/navigation.tsx';
 import { hasToken } from './state/api.ts';
 import { type Conversation, useConversation } from './state/conversation.ts';
-import { useLoad, useWatched } from './state/hooks.ts';
+import { type Loaded, useLoad, useWatched } from './state/hooks.ts';
 import { lastPart } from './text/format.ts';
 import { AuditView } from './views/audit.tsx';
 import { ConversationsView } from './views/conversations.tsx';
@@ -43,7 +43,8 @@ function Content({ view, overview, conversation, turn }: ContentProps): VNode {
 }
 
 /** The address is `#/<view>/<conversation or "new">/<turn>`. */
-function Shell({ overview, trouble }: { overview: Overview; trouble?: string }): VNode {
+function Shell({ overview, loading }: { overview: Overview; loading: Loaded<Overview> }): VNode {
+  const trouble = loading.error?.message;
   const { current, project } = overview;
   const hash = useWatched(window, 'hashchange', () => location.hash);
   const [, name = '', given, turn] = /^#\/(\w+)(?:\/([\w-]+))?(?:\/(\d+))?/.exec(hash) ?? [];
@@ -51,6 +52,11 @@ function Shell({ overview, trouble }: { overview: Overview; trouble?: string }):
   const session = given === 'new' ? undefined : (given ?? current?.session);
   const conversation = useConversation(session);
   const waiting = current?.waiting ? current.session : undefined;
+  const isElsewhere = current?.working && session !== current.session;
+  const asks = waiting && (view !== 'work' || isElsewhere);
+  const last = conversation?.timeline.items.at(-1);
+  // The stream knows sooner than the next poll.
+  useEffect(loading.reload, [conversation?.working, last?.type === 'permission.requested' && last]);
 
   useEffect(() => {
     document.title = `${waiting ? '● Answer needed' : VIEWS[view]} · ${lastPart(project)} · bugbuster`;
@@ -66,9 +72,10 @@ function Shell({ overview, trouble }: { overview: Overview; trouble?: string }):
       <main>
         <div role="alert">
           {trouble && <p class="banner bad">{trouble} Trying again.</p>}
-          {!trouble && waiting && (view !== 'work' || session !== waiting) && (
-            <p class="banner warn">
-              The agent waits for your answer. <a href={`#/work/${waiting}`}>Show it</a>
+          {!trouble && (asks || (isElsewhere && view === 'work')) && (
+            <p class={asks ? 'banner warn' : 'banner plain'}>
+              {asks ? 'The agent waits for your answer.' : 'Another conversation is at work.'}{' '}
+              <a href={`#/work/${current?.session}`}>Show it</a>
             </p>
           )}
         </div>
@@ -86,7 +93,7 @@ export function App(): VNode {
   }, []);
   const { data, error } = overview;
   if (!hasToken() || error?.status === 401 || error?.status === 429) return <SignIn />;
-  if (data) return <Shell overview={data} trouble={error?.message} />;
+  if (data) return <Shell overview={data} loading={overview} />;
   return (
     <main class="scroll centred">
       <Await loaded={overview} show={() => null} />

@@ -20,8 +20,8 @@ interface Guarded {
   json?: boolean;
   /** Puts the terminal back as it was. */
   restore?(): void;
-  /** Ends the work in good order, after a signal. */
-  stop(): void;
+  /** Ends the work in good order, after a signal. Without it, signals are left to the caller. */
+  stop?(): void;
 }
 
 const howToResume = (session: string): string => `Resume it with: bugbuster --session ${session}`;
@@ -87,6 +87,7 @@ export function guardAgainstCrashes(environment: Environment, { json, restore, s
     process.exit(result.exitCode);
   });
 
+  if (!stop) return guard;
   let signalled = false;
   const onSignal = (signal: NodeJS.Signals): void => {
     if (signal === 'SIGHUP') process.once('exit', closeStandardStreams);

@@ -10,14 +10,18 @@ import { Refused } from './requests.ts';
 export interface Channel {
   id: string;
   feed: Feed;
-  /** The streams and requests that are using it. */
-  users: number;
+  streams: number;
+  /** The requests that are using its `Session`, and when one last did. */
+  requests: number;
+  used: number;
   /** When its file had last changed, as of the last reading. */
   read?: number;
   open?: { session: Session; borrowed: boolean; unsubscribe(): void };
 }
 
 const TICK_MS = 1000;
+/** After this, a conversation that was only reviewed is free again for other processes. */
+const LINGER_MS = 5000;
 
 export const isWorking = ({ open, feed }: Channel): boolean => open?.session.busy === true && feed.inTurn;
 
@@ -62,7 +66,7 @@ export class Desk {
 
   /** Begins a turn, in a new conversation where none is named. Its result comes as an event. */
   async begin(id: string | undefined, work: (session: Session) => Promise<ResultEvent>): Promise<string> {
-    await Promise.all(this.#closing);
+    while (this.#closing.size > 0) await Promise.all(this.#closing);
     this.#borrow();
     const busy = [...this.#channels.values()].find(({ open }) => open?.session.busy);
     if (busy) throw new Refused(409, `Conversation ${busy.id} is at work. Wait for its result, or interrupt it.`);
@@ -73,13 +77,14 @@ export class Desk {
   }
 
   async withSession<T>(id: string, work: (session: Session) => Promise<T>): Promise<T> {
-    await Promise.all(this.#closing);
+    while (this.#closing.size > 0) await Promise.all(this.#closing);
     const channel = this.channel(id);
-    channel.users++;
+    channel.requests++;
     try {
       return await work(this.#sessionOf(channel));
     } finally {
-      channel.users--;
+      channel.requests--;
+      channel.used = Date.now();
     }
   }
 
@@ -90,7 +95,7 @@ export class Desk {
   }
 
   #channelOf(id: string): Channel {
-    const channel = this.#channels.get(id) ?? { id, feed: new Feed(), users: 0 };
+    const channel = this.#channels.get(id) ?? { id, feed: new Feed(), streams: 0, requests: 0, used: 0 };
     this.#channels.set(id, channel);
     return channel;
   }
@@ -138,11 +143,11 @@ export class Desk {
   #tick(): void {
     attempt(() => this.#borrow());
     for (const channel of this.#channels.values()) {
-      const { id, open, users, feed } = channel;
-      if (users === 0 && id !== this.#latest && !open?.borrowed && !open?.session.busy) {
-        this.#release(channel);
-        this.#channels.delete(id);
-      } else if (!open) attempt(() => this.channel(id));
+      const { id, open, streams, requests, used, feed } = channel;
+      const needed = requests > 0 || id === this.#latest || open?.borrowed || open?.session.busy;
+      if (!needed && Date.now() - used > LINGER_MS) this.#release(channel);
+      if (!channel.open && streams === 0) this.#channels.delete(id);
+      else if (!channel.open) attempt(() => this.channel(id));
       feed.wake();
     }
   }

@@ -8,7 +8,7 @@ export interface StreamState {
   working: boolean;
 }
 
-const MAX_USERS = 256;
+const MAX_STREAMS = 256;
 const HEARTBEAT_MS = 15_000;
 
 function cursorOf(lastId: string | undefined, { feed }: Channel): Cursor {
@@ -21,15 +21,15 @@ function cursorOf(lastId: string | undefined, { feed }: Channel): Cursor {
 
 /** Server-sent events. The next batch is only made once the connection has taken the last one. */
 export function eventStream(call: Call, channel: Channel): Response {
-  if (channel.users >= MAX_USERS)
-    throw new Refused(429, `This conversation has ${MAX_USERS} streams open already. Close one, then try again.`);
+  if (channel.streams >= MAX_STREAMS)
+    throw new Refused(429, `This conversation has ${MAX_STREAMS} streams open already. Close one, then try again.`);
   const cursor = cursorOf(call.req.header('last-event-id'), channel);
   let told: boolean | undefined;
   let closed = false;
-  channel.users++;
+  channel.streams++;
   call.env.outgoing.once('close', () => {
     closed = true;
-    channel.users--;
+    channel.streams--;
   });
 
   async function next(): Promise<string> {

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useEffect, useState } from 'preact/hooks';
 import type { Command } from '../../../src/protocol/commands.ts';
 import type { Answer } from '../../../src/protocol/events.ts';
 import { post } from '../state/api.ts';
@@ -11,6 +11,9 @@ import { Diff } from './diff.tsx';
 import { Icon } from './icon.tsx';
 
 const SCOPES = { once: 'once', conversation: 'for this conversation', project: 'for this project' };
+
+/** The second click of a double click must not allow the next call, which appears in the same place. */
+const ARMING_MS = 500;
 
 export function useCommand(session: string | undefined): Action & { send(command: Command): void } {
   const action = useAction();
@@ -41,6 +44,11 @@ export function ApprovalCard({ request, session }: { request: Approval; session:
   const { send, error } = useCommand(session);
   const [typed, setTyped] = useState('');
   const [reason, setReason] = useState('');
+  const [armed, setArmed] = useState(false);
+  useEffect(() => {
+    const timer = setTimeout(() => setArmed(true), ARMING_MS);
+    return () => clearTimeout(timer);
+  }, []);
   const answer = (given: Answer): void => send({ type: 'permission.answer', id, answer: given });
   return (
     <section class={`ask level-${level}`} aria-label="Approval needed">
@@ -61,7 +69,7 @@ export function ApprovalCard({ request, session }: { request: Approval; session:
           <Button
             key={scope}
             look={scope === 'once' ? 'primary' : undefined}
-            disabled={confirmation !== undefined && typed.trim() !== confirmation}
+            disabled={!armed || (confirmation !== undefined && typed.trim() !== confirmation)}
             onClick={() => answer({ allow: true, scope, typed: confirmation && typed })}
           >
             Allow {SCOPES[scope]}

@@ -43,16 +43,23 @@ function ReplyEntry({ reply: { label, text, reasoning, streaming } }: { reply: R
   );
 }
 
-function ToolEntry({ run: { name, summary, output, finished }, live }: { run: ToolRun; live: boolean }): VNode {
+function ToolEntry({
+  run: { name, summary, output, finished, mustFail },
+  live,
+}: {
+  run: ToolRun;
+  live: boolean;
+}): VNode {
   const status = finished?.status ?? (live ? 'running' : 'stopped');
-  const icon = status === 'ok' ? 'check' : status === 'failed' ? 'cross' : 'barred';
+  const asMeant = mustFail && status === 'failed';
+  const icon = status === 'ok' || asMeant ? 'check' : status === 'failed' ? 'cross' : 'barred';
   const head = (
     <>
       <strong>{name}</strong>
       <code class="clip grow">{summary}</code>
-      <span class={`outcome ${status}`}>
+      <span class={`outcome ${asMeant ? 'ok' : status}`}>
         {status === 'running' ? <span class="spinner" /> : <Icon name={icon} />}
-        {finished?.exitCode ? `exit ${finished.exitCode}` : status}
+        {asMeant ? 'canary fails, as it must' : finished?.exitCode ? `exit ${finished.exitCode}` : status}
       </span>
     </>
   );
@@ -77,7 +84,7 @@ function Verdict({ result, turn, session }: { result: ResultEvent; turn?: number
   const facts = [
     changed.length > 0 ? `Changed ${named(changed)}` : 'No files changed',
     sentTo.length > 0 ? `Data went to ${sentTo.join(', ')}` : 'Nothing left this machine',
-    usage?.input && `${number(usage.input)} tokens in, ${number(usage.output)} out`,
+    usage?.input && `${number(usage.input)} tokens in, ${number(usage.output)} out so far`,
   ];
   return (
     <div class="verdict">

@@ -48,10 +48,16 @@ export function SetupPanel({ setup: { state, running, busy, error, send } }: { s
           </header>
           <pre class="call">{proposal.preview.join('\n')}</pre>
           <div class="row">
-            <Button look="primary" disabled={busy} onClick={() => send({ type: 'answer', id: proposal.id, allow: true })}>
+            <Button
+              look="primary"
+              disabled={busy}
+              onClick={() => send({ type: 'answer', id: proposal.id, allow: true })}
+            >
               Go ahead
             </Button>
-            <Button disabled={busy} onClick={() => send({ type: 'answer', id: proposal.id, allow: false })}>No</Button>
+            <Button disabled={busy} onClick={() => send({ type: 'answer', id: proposal.id, allow: false })}>
+              No
+            </Button>
           </div>
         </section>
       )}
@@ -60,7 +66,9 @@ export function SetupPanel({ setup: { state, running, busy, error, send } }: { s
           <div class="grow">
             <Waiting label="Setting up" {...state?.progress} />
           </div>
-          <Button disabled={busy} onClick={() => send({ type: 'cancel' })}>Cancel</Button>
+          <Button disabled={busy} onClick={() => send({ type: 'cancel' })}>
+            Cancel
+          </Button>
         </div>
       )}
     </div>

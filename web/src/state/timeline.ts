@@ -17,6 +17,8 @@ export interface ToolRun {
   summary: string;
   output: string;
   finished?: EventOf<'tool.finished'>;
+  /** The run in which a fix proves that the tests can still fail. */
+  mustFail?: boolean;
 }
 
 export type Approval = EventOf<'permission.requested'> & Partial<Pick<EventOf<'permission.answered'>, 'answer'>>;
@@ -88,9 +90,13 @@ export class Timeline {
       case 'progress':
         this.activity = event;
         break;
-      case 'tool.started':
-        this.#begin(`tool ${event.id}`, { type: 'tool', name: event.name, summary: event.summary, output: '' });
+      case 'tool.started': {
+        const { id, name, summary } = event;
+        const before = this.items.findLast((item) => item.type === 'tool');
+        const mustFail = name === 'test' && before?.name === 'canary';
+        this.#begin(`tool ${id}`, { type: 'tool', name, summary, output: '', mustFail });
         break;
+      }
       case 'tool.output':
         this.#amend<ToolRun>(`tool ${event.id}`, (run) => ({
           output: (run.output + event.text).slice(-MAX_LIVE_OUTPUT),

@@ -5,7 +5,7 @@ import type { Overview } from '../../../src/clients/server/routes/status.ts';
 import { Await, Button, Empty, Header, Problem, Search, Tag } from '../parts/basics.tsx';
 import { query, request } from '../state/api.ts';
 import { useAction, useLoad, useSettled } from '../state/hooks.ts';
-import { lastPart, moment } from '../text/format.ts';
+import { moment } from '../text/format.ts';
 
 const PAGE = 50;
 const FORMATS = [
@@ -76,7 +76,7 @@ export function ConversationsView({ overview }: { overview: Overview }): VNode {
   const q = useSettled(typed.trim());
   return (
     <>
-      <Header title="Conversations" note={`Saved for ${lastPart(overview.project)}. Open one to resume it`} />
+      <Header title="Conversations" note="Open one to resume it" />
       <div class="scroll">
         <div class="column stack">
           <Search label="Search what was said" value={typed} onInput={setTyped} />

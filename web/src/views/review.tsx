@@ -11,6 +11,8 @@ import { useAction, useLoad } from '../state/hooks.ts';
 import type { EventOf } from '../state/timeline.ts';
 import { counted, moment } from '../text/format.ts';
 
+const shortened = (task: string): string => task.replace(/^(.{48}).{2,}/su, '$1…');
+
 function inWords(verb: 'undo' | 'redo', rollback: Rollback | null): string {
   if (!rollback) return `There is nothing to ${verb}.`;
   const { restored, git, lost, uncovered } = rollback;
@@ -95,14 +97,14 @@ function Turn({
         <Select
           label="Turn"
           value={`${turn}`}
-          options={turns.map((one) => [`${one.turn}`, `Turn ${one.turn} · ${one.task.slice(0, 50)}`])}
+          options={turns.map((one) => [`${one.turn}`, `Turn ${one.turn} · ${shortened(one.task)}`])}
           onChange={(value) => location.assign(`#/review/${id}/${value}`)}
         />
         <span class="grow muted small">{`${counted(changed.length, 'file')} changed · ${moment(time)}`}</span>
         <Button icon="redo" disabled={disabled} onClick={() => rollBack('redo')}>
           Redo
         </Button>
-        <Button icon="undo" disabled={disabled || changed.length === 0} onClick={() => rollBack('undo', { turn })}>
+        <Button icon="undo" disabled={disabled} onClick={() => rollBack('undo', { turn })}>
           Undo this turn
         </Button>
       </div>

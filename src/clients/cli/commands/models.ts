@@ -1,9 +1,8 @@
 import { machineMemory, modelChoices, setUpModel } from '../../../app/model-setup.ts';
+import { embeddedModels } from '../../../app/status.ts';
 import { formatBytes } from '../../../base/byte-size.ts';
 import { openHome } from '../../../base/home.ts';
 import type { Proposal } from '../../../gate/action-gate.ts';
-import { CATALOG, catalogEntry } from '../../../models/embedded/catalog.ts';
-import { listModels } from '../../../models/embedded/model-store.ts';
 import { type ActionFlags, withMachine } from '../action-prompt.ts';
 import { print } from '../output.ts';
 import { inert } from '../terminal-text.ts';
@@ -11,17 +10,16 @@ import { inert } from '../terminal-text.ts';
 const GOOD_FOR = { agent: 'any task', small: 'fix', smoke: 'testing' };
 
 export function list(): number {
-  const pulled = listModels(openHome(process.env));
   const rows = [
     ['NAME', 'SIZE', 'MEMORY', 'GOOD FOR', 'LICENCE', 'PULLED'],
-    ...CATALOG.map(({ name, downloadBytes, memoryBytes, grade, licence }) => {
-      const stored = pulled.find((model) => model.name === name);
-      const size = formatBytes(stored?.bytes ?? downloadBytes);
-      return [name, size, formatBytes(memoryBytes), GOOD_FOR[grade], licence, stored ? 'yes' : 'no'];
-    }),
-    ...pulled
-      .filter(({ name }) => !catalogEntry(name))
-      .map(({ name, bytes }) => [inert(name), formatBytes(bytes), '-', '-', '-', 'yes']),
+    ...embeddedModels(openHome(process.env)).map(({ name, bytes, memoryBytes, grade, licence, pulled }) => [
+      inert(name),
+      formatBytes(bytes),
+      memoryBytes ? formatBytes(memoryBytes) : '-',
+      grade ? GOOD_FOR[grade] : '-',
+      licence ?? '-',
+      pulled ? 'yes' : 'no',
+    ]),
   ];
   const width = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
   for (const row of rows) {

@@ -1,9 +1,11 @@
 import { isatty } from 'node:tty';
 import { loadEnvironment, type Options } from '../../../app/environment.ts';
+import { chosenModel } from '../../../app/status.ts';
 import { UsageError } from '../../../base/errors.ts';
 import type { Proposal } from '../../../gate/action-gate.ts';
 import { assertWorkable } from '../../../workspace/project.ts';
 import { startServer } from '../../server/server.ts';
+import { guardAgainstCrashes } from '../crash-guard.ts';
 import { print } from '../output.ts';
 import { confirm } from '../plain-prompt.ts';
 import { inert } from '../terminal-text.ts';
@@ -27,6 +29,9 @@ export async function serve(flags: Options & { port?: string; allowLan?: boolean
   const environment = loadEnvironment(flags);
   const { config, project, home, env } = environment;
   assertWorkable(project, home, env);
+  guardAgainstCrashes(environment, {});
+  // Settings that leave the choice of a provider open are refused here, and not at the first task.
+  chosenModel(environment, flags.model);
   const server = await startServer(environment, flags, {
     host: config.server.host,
     port: Number(flags.port ?? config.server.port),
