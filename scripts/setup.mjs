@@ -74,7 +74,8 @@ export function build() {
 }
 
 function isInstalled(program) {
-  return (process.env.PATH ?? '').split(delimiter).some((folder) => existsSync(join(folder, program)));
+  const folders = [...(process.env.PATH ?? '').split(delimiter), '/usr/sbin', '/sbin'];
+  return folders.some((folder) => existsSync(join(folder, program)));
 }
 
 async function confirm(question) {
@@ -85,7 +86,7 @@ async function confirm(question) {
   return /^y(?:es)?$/i.test(answer.trim());
 }
 
-/** Installs those of `programs` that are missing, each from the system package of the same name. */
+/** Installs those of `programs` that are missing, each from the system package of the same name, save `ip`. */
 export async function installPrograms(programs) {
   const missing = programs.filter((program) => !isInstalled(program));
   if (missing.length === 0) return;
@@ -94,7 +95,8 @@ export async function installPrograms(programs) {
   const sudo = process.getuid?.() === 0 ? [] : ['sudo', ...(attended ? [] : ['--non-interactive'])];
   if (!manager || (sudo.length > 0 && !isInstalled('sudo'))) fail(byHand);
 
-  const steps = [manager.refresh, [...manager.install, ...missing]]
+  const iproute = manager.program === 'dnf' ? 'iproute' : 'iproute2';
+  const steps = [manager.refresh, [...manager.install, ...missing.map((name) => (name === 'ip' ? iproute : name))]]
     .filter(Boolean)
     .map((args) => [...sudo, manager.program, ...args]);
   say(`Install system packages for the tests\n${steps.map((step) => `  ${step.join(' ')}`).join('\n')}`);

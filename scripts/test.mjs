@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { attended, BIN, build, installPackages, installPrograms, root, run } from './setup.mjs';
 
 /** The system programs that the tests use, beyond the sandbox and what every Linux has. */
-const PROGRAMS = ['bash', 'chromium', 'curl', 'git', 'openssl', 'python3', 'tmux'];
+const PROGRAMS = ['bash', 'chromium', 'curl', 'git', 'ip', 'openssl', 'python3', 'tmux'];
 
 installPackages();
 build();

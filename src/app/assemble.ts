@@ -25,6 +25,7 @@ import { type Extensions, extensionsFor } from './extensions/index.ts';
 import { languageHelp } from './language-servers.ts';
 import { routeOf, routeOrFailure } from './model-choice.ts';
 import { hookScripts, namedCommands } from './named-commands.ts';
+import { nodeTools } from './nodes/node-tools.ts';
 import { toolsFor } from './toolset.ts';
 import { servesWebApp } from './web-ports.ts';
 
@@ -41,6 +42,8 @@ export interface SessionOptions {
   caller?: string;
   /** Whether a client will answer `question.asked` too. The model is then offered `ask_user`. */
   interactive?: boolean;
+  /** Of bugbuster's own tools, the only ones to offer. */
+  onlyTools?: readonly string[];
   /** What the process has lately written to standard error, for a crash report. */
   stderr?(): string;
   /** Tools of the program that embeds bugbuster. `parts` may be called once one of them is. */
@@ -126,6 +129,7 @@ export function assemble(environment: Environment, options: SessionOptions): Par
   const questions = new Questions(emit);
   const languages = languageHelp({ ...environment, workspace, sandbox, conversation });
   const tools = toolsFor(config, workspace.access, commands, conversation, named?.byName, languages);
+  tools.push(...nodeTools(environment, emit));
   if (config.tools.actions && isAttended()) {
     const context = { ...environment, trail, approvals, emit };
     tools.push(
@@ -134,9 +138,10 @@ export function assemble(environment: Environment, options: SessionOptions): Par
   }
   const extensions = extensionsFor(environment, network, () => parts);
   tools.push(...extensions.tools, ...(options.moreTools?.(() => parts) ?? []));
+  if (options.interactive) tools.push(askUserTool(questions.ask));
   const gate = new Gate({
     hooks: extensions.hooks,
-    tools: options.interactive ? [...tools, askUserTool(questions.ask)] : tools,
+    tools: tools.filter(({ name }) => options.onlyTools?.includes(name) ?? true),
     config,
     workspace,
     sandbox,

@@ -1,6 +1,6 @@
 import { openHome } from '../base/home.ts';
 import { type ConfigPlaces, type LoadedConfig, loadConfig } from '../config/load-config.ts';
-import type { ConfigFile, PermissionMode } from '../config/schema.ts';
+import { type ConfigFile, defaultConfig, type PermissionMode } from '../config/schema.ts';
 import { secretsOf } from '../models/keys.ts';
 import { Redactor } from '../secrets/redactor.ts';
 import { environmentSecrets } from '../secrets/secret-values.ts';
@@ -38,6 +38,11 @@ export function placesOf({ dir = '.', env = process.env, ...options }: Options):
 export function loadEnvironment(options: Options): Environment {
   const places = placesOf(options);
   return environmentOf(places, loadConfig(places));
+}
+
+/** With the default settings, for work in which no configuration has a say. */
+export function bareEnvironment(options: Options): Environment {
+  return environmentOf(placesOf(options), { config: defaultConfig(), origins: new Map() });
 }
 
 export function environmentOf({ root, cwd, home, env }: ConfigPlaces, loaded: LoadedConfig): Environment {

@@ -1,10 +1,9 @@
 import type { ActionContext } from '../actions/action.ts';
 import { actionNamed } from '../actions/catalog.ts';
 import { AuditLog } from '../audit/audit-log.ts';
-import { defaultConfig } from '../config/schema.ts';
 import { type ActionClient, ActionGate } from '../gate/action-gate.ts';
 import { AuditTrail } from '../gate/audit-trail.ts';
-import { environmentOf, type Options, placesOf } from './environment.ts';
+import { bareEnvironment, type Options } from './environment.ts';
 
 /** Changes this machine through the action gate. No project's configuration has a say in it. */
 export class Machine {
@@ -13,8 +12,7 @@ export class Machine {
   readonly #gate: ActionGate;
 
   constructor(options: Options, attended: boolean) {
-    const defaults = { config: defaultConfig(), origins: new Map<string, string>() };
-    const { home, env, project, redactor } = environmentOf(placesOf(options), defaults);
+    const { home, env, project, redactor } = bareEnvironment(options);
     this.#context = { home, env, attended, untrusted: [project.root] };
     this.#log = new AuditLog(home);
     this.#gate = new ActionGate(new AuditTrail(this.#log, redactor, project.root, null), env);

@@ -1,5 +1,6 @@
+import { trustedNodes } from '../links/nodes/trust-store.ts';
 import type { Route } from '../models/model.ts';
-import { providerNameFor, routeFor } from '../models/route.ts';
+import { providerNameFor, type RouteOptions, routeFor } from '../models/route.ts';
 import type { Environment } from './environment.ts';
 
 /** What `--provider` and `--model` would be. */
@@ -10,7 +11,12 @@ export interface ModelChoice {
 
 export function routeOf({ config, project, ...environment }: Environment, { provider, model }: ModelChoice): Route {
   const chosen = { ...config, default_provider: provider ?? config.default_provider };
-  return routeFor({ ...environment, config: chosen, untrusted: [project.root], model });
+  const { home } = environment;
+  const nodeNamed: RouteOptions['nodeNamed'] = (name) => {
+    const node = trustedNodes(home).find((one) => one.name === name);
+    return node && (async (...args) => (await import('./nodes/node-model.ts')).openNodeModel(home, node, ...args));
+  };
+  return routeFor({ ...environment, config: chosen, untrusted: [project.root], model, nodeNamed });
 }
 
 /** Where there is no route, one that says why when it is first opened. */

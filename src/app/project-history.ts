@@ -1,12 +1,11 @@
 import { existsSync } from 'node:fs';
 import { AuditLog } from '../audit/audit-log.ts';
 import { messageOf, UsageError } from '../base/errors.ts';
-import { defaultConfig } from '../config/schema.ts';
 import { AuditTrail } from '../gate/audit-trail.ts';
 import type { History, Rollback } from '../workspace/undo/history.ts';
 import { storeFolder } from '../workspace/undo/store.ts';
 import { Workspace } from '../workspace/workspace.ts';
-import { type Environment, environmentOf, loadEnvironment, type Options, placesOf } from './environment.ts';
+import { bareEnvironment, type Environment, loadEnvironment, type Options } from './environment.ts';
 
 /** The turn to be undone may be the one that broke the configuration, so that cannot stand in the way. */
 function forgivingEnvironment(options: Options): Environment {
@@ -14,7 +13,7 @@ function forgivingEnvironment(options: Options): Environment {
     return loadEnvironment(options);
   } catch (error) {
     if (!(error instanceof UsageError)) throw error;
-    return environmentOf(placesOf(options), { config: defaultConfig(), origins: new Map() });
+    return bareEnvironment(options);
   }
 }
 

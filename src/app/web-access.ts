@@ -8,12 +8,15 @@ import { ActionGate, type Proposal } from '../gate/action-gate.ts';
 import { AuditTrail } from '../gate/audit-trail.ts';
 import { interfaceAddresses, isOwnAddress, isThisMachine } from '../sandbox/network/addresses.ts';
 import type { Environment } from './environment.ts';
+import type { NodeOptions, OwnNode } from './nodes/own-node.ts';
 import { type Certificate, certificateFor, fingerprintOf } from './web-certificate.ts';
 import { markWebPort } from './web-ports.ts';
 
 export interface WebRequest {
   host: string;
   port: number;
+  /** What other machines' agents may use, on the LAN. */
+  node?: NodeOptions;
   /** Asked before anything but loopback is bound. */
   confirm(proposal: Proposal): Promise<boolean>;
   /** Binds the address, and gives the port. */
@@ -31,6 +34,8 @@ export interface WebAccess {
   fingerprint?: string;
   /** Logs the first answer to each other machine. Throws where it cannot. */
   admit(address: string): void;
+  /** This machine as a node, where it is one. */
+  node?: OwnNode;
   /** The server's own way into the audit log. */
   trail: AuditTrail;
   close(): void;
@@ -38,6 +43,8 @@ export interface WebAccess {
 
 const LAN_TOKEN = /^[\w-]{24,512}$/;
 const EVERY_ADDRESS = ['0.0.0.0', '::'];
+
+export const reachesLan = (host: string): boolean => EVERY_ADDRESS.includes(host) || !isThisMachine(host);
 
 const inUrl = (host: string): string => (isIPv6(host) ? `[${host}]` : host);
 
@@ -67,7 +74,7 @@ function namesOf(host: string): string[] {
 export async function openWebAccess(environment: Environment, request: WebRequest): Promise<WebAccess> {
   const { home, env, project, redactor } = environment;
   const { host } = request;
-  const lan = EVERY_ADDRESS.includes(host) || !isThisMachine(host);
+  const lan = reachesLan(host);
   // The prefix gives it a shape that every bugbuster process redacts, and not only this one.
   const token = lan ? lanToken(environment, host) : `bbweb_${randomBytes(24).toString('base64url')}`;
   redactor.add(token);
@@ -77,6 +84,7 @@ export async function openWebAccess(environment: Environment, request: WebReques
   const where = `${inUrl(host)}:${request.port}`;
   let certificate: Certificate | undefined;
   let port = 0;
+  let node: OwnNode | undefined;
   let unmark: (() => void) | undefined;
   const listen = async (): Promise<void> => {
     if (lan) certificate = await certificateFor(home, names[0] ?? host);
@@ -92,6 +100,14 @@ export async function openWebAccess(environment: Environment, request: WebReques
     if (lan) {
       const summary = 'Serve the web app to other machines. Whoever has server.lan_token can then run tasks here';
       const steps = [{ description: `Listen on ${where}, over TLS with a self-signed certificate`, handler: listen }];
+      const shared = request.node;
+      if (shared) {
+        const { describeShare, OwnNode } = await import('./nodes/own-node.ts');
+        const handler = async (): Promise<void> => {
+          node = certificate && new OwnNode(environment, shared, { host, port, lanToken: token, ...certificate }, log);
+        };
+        steps.push({ description: describeShare(environment, shared.share), handler });
+      }
       await new ActionGate(trail, env).run(
         { name: 'serve-lan', level: 2, plan: () => ({ summary, steps }), check: () => undefined },
         { confirm: request.confirm, onProgress() {}, signal: new AbortController().signal },
@@ -116,5 +132,5 @@ export async function openWebAccess(environment: Environment, request: WebReques
     admitted.add(address);
   };
   const fingerprint = certificate && fingerprintOf(certificate);
-  return { url: `${origins[0]}/#token=${token}`, token, origins, fingerprint, admit, trail, close };
+  return { url: `${origins[0]}/#token=${token}`, token, origins, fingerprint, admit, node, trail, close };
 }

@@ -1,4 +1,4 @@
-import { X509Certificate } from 'node:crypto';
+import { createPublicKey, X509Certificate } from 'node:crypto';
 import { mkdirSync } from 'node:fs';
 import { isIP } from 'node:net';
 import { join } from 'node:path';
@@ -25,8 +25,12 @@ export async function certificateFor(home: string, host: string): Promise<Certif
   if (kept && Date.parse(new X509Certificate(kept.cert).validTo) > Date.now() + RENEW_DAYS * DAY_MS) return kept;
   const { generate } = await import('selfsigned');
   const altNames = [isIP(host) ? { type: ALT_NAME.ip, ip: host } : { type: ALT_NAME.dns, value: host }];
+  // Other machines trust this one by its key, which must outlast a renewal and a change of address.
+  const privateKey = store.entries()[0]?.[1].key;
+  const publicKey = privateKey && createPublicKey(privateKey).export({ type: 'spki', format: 'pem' }).toString();
   const { private: key, cert } = await generate([{ name: 'commonName', value: 'bugbuster' }], {
     keyType: 'ec',
+    keyPair: privateKey && publicKey ? { privateKey, publicKey } : undefined,
     algorithm: 'sha256',
     notAfterDate: new Date(Date.now() + VALID_DAYS * DAY_MS),
     extensions: [

@@ -6,13 +6,15 @@ import type { Location } from '../protocol/messages.ts';
 import { choicePath, configuredProvider, rememberedChoice } from './choice.ts';
 import { findModel, listModels } from './embedded/model-store.ts';
 import { furthest, isFurther } from './location.ts';
-import type { Provider, Route } from './model.ts';
+import type { Model, Opening, Provider, Route } from './model.ts';
 import { type Candidate, type OpenContext, openModel } from './open-model.ts';
 
 export interface RouteOptions extends OpenContext {
   config: Config;
   /** `--model` */
   model?: string;
+  /** How to open the trusted node of that name, if there is one. */
+  nodeNamed?(name: string): ((candidate: Candidate, opening: Opening) => Promise<Model>) | undefined;
 }
 
 /** The provider that the settings and `--model` choose, or else the one that was agreed to at the first run. */
@@ -34,16 +36,19 @@ export function routeFor(options: RouteOptions): Route {
   if (!name) throw new Stop('blocked', howToChoose(home));
   const remembered = config.providers[name] ? undefined : rememberedChoice(home);
   const isRemembered = remembered?.name === name;
-  const entry = isRemembered ? remembered.entry : entryOf(name, config);
+  const nodeOf = (named: string) =>
+    Object.hasOwn(config.providers, named) || named === remembered?.name ? undefined : options.nodeNamed?.(named);
+  const entryFor = (named: string): ProviderEntry => (nodeOf(named) ? { location: 'lan' } : entryOf(named, config));
+  const entry = isRemembered ? remembered.entry : entryFor(name);
   // Naming both the provider and the model is a choice of its own.
   const restsOnYes = isRemembered && !(config.default_provider && model);
   let firstIsAt: Location = 'device';
 
-  const provider = (candidate: Candidate): Provider => ({
-    name: candidate.name,
-    entry: candidate.entry,
-    open: (opening) => openModel(candidate, options, opening),
-  });
+  const provider = (candidate: Candidate): Provider => {
+    const node = nodeOf(candidate.name);
+    const open: Provider['open'] = (opening) => node?.(candidate, opening) ?? openModel(candidate, options, opening);
+    return { name: candidate.name, entry: candidate.entry, open };
+  };
   const first = provider({
     name,
     entry: { ...entry, model: model ?? entry.model },
@@ -63,7 +68,7 @@ export function routeFor(options: RouteOptions): Route {
     .map((fallback) =>
       provider({
         name: fallback,
-        entry: entryOf(fallback, config),
+        entry: entryFor(fallback),
         admit(location, stated) {
           assertAllowed(fallback, location, config);
           if (!isFurther(location, furthest(stated, firstIsAt))) return;
@@ -83,7 +88,9 @@ function entryOf(name: string, { providers }: Config): ProviderEntry {
   if (given || wellKnown) return { ...given, type: given?.type ?? wellKnown };
   const names = [...new Set([...Object.keys(providers), ...PROVIDER_TYPES])];
   const nearest = nearestName(name, names);
-  const advice = nearest ? `Did you mean "${nearest}"?` : `Choose one of: ${names.join(', ')}.`;
+  const advice = nearest
+    ? `Did you mean "${nearest}"?`
+    : `Choose one of: ${names.join(', ')}. For another machine, first run: bugbuster nodes trust NAME`;
   throw new UsageError(`There is no provider "${name}". ${advice}`);
 }
 

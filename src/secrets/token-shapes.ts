@@ -10,6 +10,7 @@ const SHAPES = [
   /\bAIza[\w-]{35}/, // Google
   /\b(?:npm|hf)_[A-Za-z0-9]{30,255}/, // npm, Hugging Face
   /\bbbweb_[\w-]{32}/, // bugbuster's own web app
+  /\bbbnode_[\w-]{43}/, // a bugbuster node
   /\bpypi-AgE[\w-]{40,400}/,
   /(?<![\w-])eyJ[\w-]{8,1000}\.eyJ[\w-]{8,4000}\.[\w-]{16,1000}/, // JSON Web Token
 ];

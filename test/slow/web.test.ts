@@ -15,7 +15,7 @@ test('a client on another machine is served, and listed among what left this one
     ip link add here type veth peer name there netns $peer
     ip address add 192.0.2.1/24 dev here; ip link set here up
     $via ip address add 192.0.2.2/24 dev there; $via ip link set there up
-    serve --allow-lan; echo $origin
+    serve --allow-lan --share none; echo $origin
     api /sessions
     api /sessions -H 'Host: example.invalid' -o /dev/null -w '%{http_code}'`,
     { PATH: `${world.env.PATH}:/usr/sbin:/sbin` },

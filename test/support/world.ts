@@ -59,6 +59,8 @@ export async function createWorld({
     home,
     project,
     model,
+    /** A command that `start` runs the binary under. */
+    wrapper: [],
     env: { PATH: `${dirname(process.execPath)}:/usr/bin:/bin`, HOME: userHome, LANG: 'C.UTF-8', ...env },
 
     path: (name) => join(project, name),
@@ -88,7 +90,8 @@ export async function createWorld({
 
     /** Starts the binary. `done` resolves with how it ended. */
     start(args, { input, cwd = project, env: more = {}, stdin = input === undefined ? 'ignore' : 'pipe' } = {}) {
-      const child = spawn(process.execPath, [BIN, ...args], {
+      const [program, ...argv] = [...world.wrapper, process.execPath, BIN, ...args];
+      const child = spawn(program, argv, {
         cwd,
         env: { ...world.env, ...more },
         stdio: [stdin, 'pipe', 'pipe'],

@@ -24,3 +24,12 @@ export function print(text: string, fd = 1): void {
 export function printJson(value: unknown): void {
   print(`${JSON.stringify(value)}\n`);
 }
+
+/** Rows of cells, in columns. */
+export function printTable(rows: readonly string[][]): void {
+  const width = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
+  for (const row of rows) {
+    const cells = row.map((cell, column) => cell.padEnd(width(column)));
+    print(`${cells.join('  ').trimEnd()}\n`);
+  }
+}

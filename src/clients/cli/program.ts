@@ -1,6 +1,7 @@
 import { Argument, Command, Option } from 'commander';
 import { version } from '../../../package.json';
 import { MCP_TRANSPORTS, PERMISSION_MODES, PROFILES } from '../../config/schema.ts';
+import { TRUST_LEVELS } from '../../links/nodes/trust-store.ts';
 import { exec } from './commands/exec.ts';
 
 /** Takes a command's arguments and then all of its flags, and gives the exit code. */
@@ -100,6 +101,8 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     .description('watch, approve and review in the browser')
     .option('--port <n>', 'the port to listen on; 0 takes a free one')
     .option('--allow-lan', 'agree to serve other machines, where server.host names a network address');
+  const share = new Option('--share <what>', "on the LAN, what other machines' agents may use (default: model)");
+  serve.addOption(share.choices(['none', 'model', 'project']));
   loads(serve, () => import('./commands/serve.ts'), 'serve');
 
   const history = () => import('./commands/history.ts');
@@ -185,6 +188,33 @@ export function createProgram(finish: (exitCode: number) => void): Command {
   const run = actions.command('run').description('preview one, ask, and run it').arguments('<action> [argument]');
   run.option('--confirm <words>', 'the typed confirmation of an action that cannot be undone');
   loads(run.option('--yes', 'do not ask'), acting, 'run');
+
+  const discover = program
+    .command('discover')
+    .description('list model servers and nodes nearby, and connect to none')
+    .option('--json', 'one JSON object a line')
+    .option('--scan <range>', 'instead, try the ports of a private range, such as 192.168.1.0/24')
+    .option('--ports <list>', 'with --scan: the ports, with commas between them')
+    .option('--yes', 'with --scan, do not ask');
+  loads(discover, () => import('./commands/discover.ts'), 'discover');
+
+  const machines = () => import('./commands/nodes.ts');
+  const nodes = program.command('nodes').description('other machines that run bugbuster, and your trust in each');
+  loads(nodes.command('list').description('list them').option('--json', 'one JSON object a line'), machines, 'list');
+  const trusting = nodes
+    .command('trust <node>')
+    .description("trust a node's key, given its name or HOST:PORT")
+    .addOption(new Option('--level <level>', 'what it may do (default: trusted)').choices(TRUST_LEVELS))
+    .option('--fingerprint <key>', 'the key that it must have; giving it is the yes')
+    .option('--as <name>', 'what to call it here');
+  loads(trusting, machines, 'trust');
+  loads(nodes.command('forget <node>').description('end the trust, at once'), machines, 'forget');
+  loads(
+    nodes.command('propose [actions...]').description('on a node: set the actions it proposes'),
+    machines,
+    'propose',
+  );
+  loads(nodes.command('review <node>').description('decide on the actions that a node proposes'), machines, 'review');
 
   const completions = program.command('completions').description('print the completion script for a shell');
   runs(completions.addArgument(new Argument('<shell>').choices(['bash', 'zsh', 'fish'])), async (shell) =>

@@ -14,6 +14,7 @@ import { browserRules, ownOriginOnly, tokenRequired } from './guards.ts';
 import { pageFiles } from './page-files.ts';
 import { type Env, Refused } from './requests.ts';
 import { auditRoutes } from './routes/audit.ts';
+import { nodesRoutes } from './routes/nodes.ts';
 import { sessionRoutes } from './routes/sessions.ts';
 import { statusRoutes } from './routes/status.ts';
 import { SetupJob } from './setup-job.ts';
@@ -23,7 +24,7 @@ export interface ServerOptions extends Omit<WebRequest, 'listen'> {
   lent?(): Session | undefined;
 }
 
-export interface WebServer extends Pick<WebAccess, 'url' | 'fingerprint'> {
+export interface WebServer extends Pick<WebAccess, 'url' | 'fingerprint' | 'node'> {
   /** Interrupts the work that the server's own conversations have under way. */
   close(): Promise<void>;
 }
@@ -47,11 +48,14 @@ export async function startServer(
   const audit = new AuditReader(environment.home);
   const job = new SetupJob(environment, flags);
 
-  const app = new Hono<Env>()
+  const { node } = access;
+  // Another machine's agent knows this one by its key, so its requests go ahead of the check of the name.
+  const app = (node ? (await import('./routes/own-node.ts')).ownNodeRoutes(environment, node) : new Hono<Env>())
     .use(browserRules(), ownOriginOnly(access))
     .use('/api/*', tokenRequired(access))
     .route('/api/sessions', sessionRoutes(desk, flags))
     .route('/api/audit', auditRoutes(audit))
+    .route('/api/nodes', nodesRoutes(environment))
     .route('/api', statusRoutes({ ...environment, trail: access.trail }, flags, desk, job))
     .get('*', page)
     .notFound((call) => call.json({ error: 'There is nothing at this address.' }, 404))
@@ -66,9 +70,10 @@ export async function startServer(
   return {
     url: access.url,
     fingerprint: access.fingerprint,
+    node,
     async close() {
       server?.close().closeAllConnections();
-      await Promise.all([desk.close(), job.cancel()]);
+      await Promise.all([desk.close(), job.cancel(), node?.close()]);
       audit.close();
       access.close();
     },

@@ -192,3 +192,15 @@ export function Fold({ head, body, open: byDefault = false, class: look = '' }: 
     </div>
   );
 }
+
+export function Part({ title, extra, children }: { title: string; extra?: VNode; children: ComponentChildren }): VNode {
+  return (
+    <section class="stack part" aria-label={title}>
+      <div class="row">
+        <h2 class="grow">{title}</h2>
+        {extra}
+      </div>
+      {children}
+    </section>
+  );
+}

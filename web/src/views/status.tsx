@@ -1,11 +1,12 @@
-import type { ComponentChildren, VNode } from 'preact';
+import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { RememberedAnswer } from '../../../src/app/remembered-answers.ts';
 import type { Setting } from '../../../src/app/settings.ts';
 import type { ModelStatus, SandboxStatus } from '../../../src/app/status.ts';
 import { formatBytes } from '../../../src/base/byte-size.ts';
 import type { Models, Overview } from '../../../src/clients/server/routes/status.ts';
-import { Await, Button, Callout, Header, Problem, Segments, Tag } from '../parts/basics.tsx';
+import { Await, Button, Callout, Header, Part, Problem, Segments, Tag } from '../parts/basics.tsx';
+import { NodesPart } from '../parts/nodes.tsx';
 import { SetupPanel, useSetup } from '../parts/setup.tsx';
 import { post } from '../state/api.ts';
 import { useAction, useLoad } from '../state/hooks.ts';
@@ -17,18 +18,6 @@ const SANDBOXES = {
   container: 'The container around bugbuster is the sandbox',
   none: 'There is no sandbox, so every command needs approval',
 };
-
-function Part({ title, extra, children }: { title: string; extra?: VNode; children: ComponentChildren }): VNode {
-  return (
-    <section class="stack part" aria-label={title}>
-      <div class="row">
-        <h2 class="grow">{title}</h2>
-        {extra}
-      </div>
-      {children}
-    </section>
-  );
-}
 
 function ModelsPart({ chosen }: { chosen: Overview['model'] }): VNode {
   const setup = useSetup();
@@ -186,6 +175,7 @@ export function StatusView({ overview }: { overview: Overview }): VNode {
           <SandboxPart />
           <ApprovalsPart />
           <ModelsPart chosen={overview.model} />
+          <NodesPart />
           <SettingsPart />
         </div>
       </div>

@@ -4,7 +4,7 @@ import { formatBytes } from '../../../base/byte-size.ts';
 import { openHome } from '../../../base/home.ts';
 import type { Proposal } from '../../../gate/action-gate.ts';
 import { type ActionFlags, withMachine } from '../action-prompt.ts';
-import { print } from '../output.ts';
+import { print, printTable } from '../output.ts';
 import { inert } from '../terminal-text.ts';
 
 const GOOD_FOR = { agent: 'any task', small: 'fix', smoke: 'testing' };
@@ -21,11 +21,7 @@ export function list(): number {
       pulled ? 'yes' : 'no',
     ]),
   ];
-  const width = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
-  for (const row of rows) {
-    const cells = row.map((cell, column) => cell.padEnd(width(column)));
-    print(`${cells.join('  ').trimEnd()}\n`);
-  }
+  printTable(rows);
   print(`\nWith ${formatBytes(machineMemory())} of memory, \`bugbuster models pull\` takes ${modelChoices()[0]}.\n`);
   return 0;
 }

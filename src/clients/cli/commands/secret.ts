@@ -1,26 +1,12 @@
-import { createInterface } from 'node:readline';
 import { isatty } from 'node:tty';
 import type { Options } from '../../../app/environment.ts';
 import { assertSecretName, removeKey, setKey } from '../../../app/secrets.ts';
 import { UsageError } from '../../../base/errors.ts';
-import { Stop } from '../../../protocol/events.ts';
 import { secretNames } from '../../../secrets/keyring.ts';
+import { askHidden } from '../hidden-prompt.ts';
 import { print } from '../output.ts';
 import { readPipedInput } from '../piped-input.ts';
 import { inert } from '../terminal-text.ts';
-
-/** With no output to echo to, readline shows nothing of what is typed. */
-function askHidden(question: string): Promise<string> {
-  const lines = createInterface({ input: process.stdin, terminal: true, historySize: 0 });
-  process.stderr.write(question);
-  return new Promise<string>((resolve, reject) => {
-    lines.once('line', resolve).once('close', () => resolve(''));
-    lines.once('SIGINT', () => reject(new Stop('interrupted', 'Interrupted. Nothing was stored.')));
-  }).finally(() => {
-    lines.close();
-    process.stderr.write('\n');
-  });
-}
 
 /** `extra` is taken only to be refused here, in words that do not repeat it. */
 export async function set(name: string, extra: string[], flags: Options): Promise<number> {

@@ -1,6 +1,8 @@
 import { isatty } from 'node:tty';
 import { loadEnvironment, type Options } from '../../../app/environment.ts';
+import type { OwnNode, Share } from '../../../app/nodes/own-node.ts';
 import { chosenModel } from '../../../app/status.ts';
+import { reachesLan } from '../../../app/web-access.ts';
 import { UsageError } from '../../../base/errors.ts';
 import type { Proposal } from '../../../gate/action-gate.ts';
 import { assertWorkable } from '../../../workspace/project.ts';
@@ -22,8 +24,22 @@ async function agree({ summary, preview }: Proposal, allowLan: boolean): Promise
   return false;
 }
 
+async function announce(node: OwnNode): Promise<void> {
+  const problem = await node.announce();
+  note(
+    [
+      `To use this machine from another, run there: bugbuster nodes trust ${node.name}`,
+      `node key: ${node.fingerprint}`,
+      ...[...node.tokens].map(([share, token]) => `${share} token: ${token}`),
+      ...(problem ? [problem] : []),
+    ].join('\n  '),
+  );
+}
+
 /** Serves until it is told to stop. Standard output holds the address and nothing else. */
-export async function serve(flags: Options & { port?: string; allowLan?: boolean }): Promise<number> {
+export async function serve(
+  flags: Options & { port?: string; allowLan?: boolean; share?: Share | 'none' },
+): Promise<number> {
   if (flags.port !== undefined && !(/^\d+$/.test(flags.port) && Number(flags.port) <= MAX_PORT))
     throw new UsageError(`--port takes a whole number from 0 to ${MAX_PORT}, not "${flags.port}".`);
   const environment = loadEnvironment(flags);
@@ -32,15 +48,20 @@ export async function serve(flags: Options & { port?: string; allowLan?: boolean
   guardAgainstCrashes(environment, {});
   // Settings that leave the choice of a provider open are refused here, and not at the first task.
   chosenModel(environment, flags.model);
+  const { share = 'model', model } = flags;
+  if (flags.share && share !== 'none' && !reachesLan(config.server.host))
+    throw new UsageError('--share is for other machines, and server.host is loopback. Set it to 0.0.0.0 first.');
   const server = await startServer(environment, flags, {
     host: config.server.host,
     port: Number(flags.port ?? config.server.port),
+    node: share === 'none' ? undefined : { share, model },
     confirm: (proposal) => agree(proposal, flags.allowLan ?? false),
   });
   // Only the first signal asks. A second one ends the process, and the sandbox with it.
   const stopped = new Promise((stop) => process.once('SIGINT', stop).once('SIGTERM', stop).once('SIGHUP', stop));
   if (server.fingerprint)
     note(`The certificate's SHA-256 fingerprint, to check in the browser:\n${server.fingerprint}`);
+  if (server.node) await announce(server.node);
   note(`Serving ${project.root}. Open this address, and keep it to yourself. Ctrl-C stops the server.`);
   print(`${server.url}\n`);
   await stopped;

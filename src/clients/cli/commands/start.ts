@@ -2,11 +2,10 @@ import { isatty } from 'node:tty';
 import type { Command } from 'commander';
 import { distance } from 'fastest-levenshtein';
 import { clearCrashes } from '../../../app/crashes.ts';
-import { type Environment, environmentOf, loadEnvironment, placesOf } from '../../../app/environment.ts';
+import { bareEnvironment, type Environment, loadEnvironment } from '../../../app/environment.ts';
 import { isFirstRun } from '../../../app/model-choice.ts';
 import { UsageError } from '../../../base/errors.ts';
 import { UntrustedProject } from '../../../config/load-config.ts';
-import { defaultConfig } from '../../../config/schema.ts';
 import { assertWorkable } from '../../../workspace/project.ts';
 import type { RunFlags } from '../attach.ts';
 import { print } from '../output.ts';
@@ -48,7 +47,7 @@ async function loadOrAskForTrust(flags: StartFlags): Promise<Environment> {
 /** `bugbuster [prompt]` */
 export async function start(words: string[], flags: StartFlags, program: Command): Promise<number> {
   if (flags.clearCrash) {
-    const count = clearCrashes(environmentOf(placesOf(flags), { config: defaultConfig(), origins: new Map() }));
+    const count = clearCrashes(bareEnvironment(flags));
     print(`Deleted ${count} crash ${count === 1 ? 'report' : 'reports'}.\n`);
     return 0;
   }
