@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
 import { createMessageConnection, type MessageConnection } from 'vscode-jsonrpc/node';
 import type { Service } from '../../protocol/service.ts';
-import type { FoundServer } from './languages.ts';
+import { type FoundServer, isSourceFor } from './languages.ts';
 import { type Problem, pathOf, problemsIn, tsserverProblemsIn } from './replies.ts';
 import { SourceFiles } from './source-files.ts';
 
@@ -21,6 +21,7 @@ const SETTLE_MS = 100;
 /** The server asks for the request again, as its view of the files changed meanwhile. */
 const TRY_AGAIN = [-32801, -32802];
 const MAX_TRIES = 50;
+const MAX_REOPENED = 20;
 
 const CAPABILITIES = {
   workspace: { configuration: true, workspaceFolders: true, didChangeWatchedFiles: { dynamicRegistration: true } },
@@ -81,11 +82,18 @@ export class Connection {
     await this.#rpc.sendNotification('initialized', {});
   }
 
-  async catchUp(): Promise<void> {
-    const changes = this.files.changes().map(({ path, type }) => ({ uri: uriOf(path), type }));
-    if (changes.length === 0) return;
+  /** Tells it of the files that have changed. False where only a new server would see them as they are. */
+  async catchUp(): Promise<boolean> {
+    const changed = this.files.changes();
+    if (changed.length === 0) return true;
     await this.#close();
+    const changes = changed.map(({ path, type }) => ({ uri: uriOf(path), type }));
     await this.#rpc.sendNotification('workspace/didChangeWatchedFiles', { changes });
+    if (!this.#wrapsTsserver) return true;
+    // It goes by its own watches, which come late. It does look at a source file again once that is closed.
+    if (changed.length > MAX_REOPENED || !changed.every(({ path }) => isSourceFor(this.#server, path))) return false;
+    for (const { path } of changed) await this.show(path, '').then(() => this.#close());
+    return true;
   }
 
   async show(path: string, text: string): Promise<{ uri: string }> {
@@ -123,8 +131,9 @@ export class Connection {
     if (this.#capabilities.diagnosticProvider)
       return problemsIn((await this.ask<{ items?: unknown }>('textDocument/diagnostic', { textDocument }))?.items);
     // It pushes nothing where a file stays free of errors, which cannot be told from being slow.
-    if (this.#capabilities.executeCommandProvider?.commands?.includes(TSSERVER)) {
-      const replies = ['syntacticDiagnosticsSync', 'semanticDiagnosticsSync'].map((kind) =>
+    if (this.#wrapsTsserver) {
+      const kinds = ['syntacticDiagnosticsSync', 'semanticDiagnosticsSync'];
+      const replies = kinds.map((kind) =>
         this.ask<{ body?: unknown }>('workspace/executeCommand', {
           command: TSSERVER,
           arguments: [kind, { file: textDocument.uri }],
@@ -135,6 +144,10 @@ export class Connection {
     while (!this.#open?.pushed) await this.#nextNews();
     await sleep(SETTLE_MS);
     return this.#open.pushed;
+  }
+
+  get #wrapsTsserver(): boolean {
+    return this.#capabilities.executeCommandProvider?.commands?.includes(TSSERVER) ?? false;
   }
 
   async #close(): Promise<void> {

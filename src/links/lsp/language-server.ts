@@ -55,7 +55,6 @@ export class LanguageServer {
       const all = async (): Promise<[T]> => {
         const connection = await this.#ready();
         stage = 'working';
-        await connection.catchUp();
         return [await work(connection)];
       };
       const done = await withinTime(all(), MAX_WORK_MS, new AbortController().signal);
@@ -77,8 +76,9 @@ export class LanguageServer {
   }
 
   async #ready(): Promise<Connection> {
-    if (await this.#connection?.service.isCurrent()) return this.#connection as Connection;
-    await this.#connection?.service.stop();
+    const last = this.#connection;
+    if (last && (await last.service.isCurrent()) && (await last.catchUp())) return last;
+    await last?.service.stop();
     this.#connection = undefined;
     const { root, startService, committedSecrets } = this.#options;
     const { program, path, args } = this.found;
