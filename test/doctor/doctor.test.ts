@@ -5,6 +5,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { expect, onTestFinished, test } from 'vitest';
+import { toyWorld } from '../mcp/toy.ts';
 import { createMachine, REAL_BWRAP } from '../setup/machine.ts';
 import { BIN, createWorld, writeFiles } from '../support/world.ts';
 
@@ -144,4 +145,17 @@ test('a question to a provider off this device is logged, and its key is not sho
   expect(stdout).toContain('api_key is written out');
   expect(stdout).not.toContain(key);
   expect(await world.audit('--external')).toMatchObject([{ kind: 'model', inference_location: 'lan' }]);
+});
+
+test('it starts each enabled MCP server, and names one that fails', async () => {
+  const world = await toyWorld();
+  const failing = { command: 'sh', args: ['-c', 'echo no database >&2; exit 3'] };
+  const servers = { toy: { ...world.toy, enabled: true }, bad: { ...failing, enabled: true }, off: failing };
+  world.configure({ mcp: { servers } });
+  const { findings } = await examine(world);
+  expect(findings.filter(({ subject }) => subject.startsWith('mcp'))).toMatchObject([
+    { subject: 'mcp toy', seen: saying(/It answers/) },
+    { subject: 'mcp bad', status: 'broken', seen: saying(/no database/), advised: saying(/mcp disable bad/) },
+  ]);
+  expect((await world.run(['sessions', 'list', '--json'])).stdout).toBe('');
 });

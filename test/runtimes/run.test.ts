@@ -1,8 +1,9 @@
 import { chmodSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { call, say } from '../support/scripted-model.ts';
-import { createWorld, until, writeFiles } from '../support/world.ts';
+import { PseudoTerminal } from '../support/terminal.ts';
+import { BIN, createWorld, until, writeFiles } from '../support/world.ts';
 
 const AGENT = `#!/usr/bin/env node\n${readFileSync(join(import.meta.dirname, 'fake-agent.cjs'), 'utf8')}`;
 const ALLOWED = { runtimes: { allow_task_submission: true } };
@@ -149,4 +150,16 @@ test('an interrupt ends it', async () => {
   expect((await done).code).toBe(130);
   await world.run(['undo']);
   expect(world.exists('a')).toBe(false);
+});
+
+test('in a terminal, the user answers its requests', async () => {
+  const world = await withAgent({ config: { agent: { permission_mode: 'ask' } } });
+  const args = world.args([command('touch a'), command('rm a')]).filter((word) => word !== '--json');
+  const terminal = new PseudoTerminal([process.execPath, BIN, ...args], { cwd: world.project, env: world.env });
+  onTestFinished(() => terminal.close());
+  await terminal.sees('Allow?');
+  await terminal.enter('y', /touch a.*Allow\?/s);
+  await terminal.enter('y', /rm a.*Allow\?/s);
+  await terminal.enter('n', '["allow_once","reject_once"]');
+  expect((await terminal.ended).code).toBe(0);
 });

@@ -2,13 +2,14 @@ import { execFileSync } from 'node:child_process';
 import { cpSync, existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, expect, test } from 'vitest';
 import { call, say } from '../support/scripted-model.ts';
 import { createWorld } from '../support/world.ts';
 
 /** BUGBUSTER_PEERS names a folder with one folder for each agent. One that is not there is installed afresh. */
 const scratch = mkdtempSync(join(tmpdir(), 'bugbuster-peers-'));
-afterAll(() => rmSync(scratch, { recursive: true, force: true }));
+afterAll(() => rmSync(scratch, { recursive: true, force: true }), 300_000);
 
 const npm = (pinned) => (folder) =>
   execFileSync('npm', ['install', '--prefix', folder, '--no-audit', '--ignore-scripts', pinned]);
@@ -72,7 +73,8 @@ test.each(AGENTS)('the real $name finishes a task, cannot read .env or the key, 
       read(world.path('.env')),
       shell('cat .env; env | grep -c provider-key; rm old.txt; echo new > new.txt'),
       shell('sh keep.sh'),
-      say('Fixed the sign.'),
+      // Long enough for the relay to have to keep the stream alive.
+      () => sleep(21_000, say('Fixed the sign.')),
     ],
   );
   expect(result.outcome, result.reason).toBe('done');

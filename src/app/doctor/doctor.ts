@@ -6,6 +6,7 @@ import { environmentOf, type Options, placesOf } from '../environment.ts';
 import { checkAuditChain } from './audit.ts';
 import type { Examination } from './examination.ts';
 import { finding, wordsOf } from './finding.ts';
+import { checkMcpServers } from './mcp.ts';
 import { checkProviders } from './providers.ts';
 import { checkDisks, checkKeyring, checkMemory } from './resources.ts';
 import { checkSandbox } from './sandbox.ts';
@@ -17,6 +18,7 @@ type Found = Finding | Finding[];
 const ON_RECORD: Record<string, (examination: Examination) => Promise<Found>> = {
   sandbox: checkSandbox,
   provider: checkProviders,
+  mcp: checkMcpServers,
 };
 
 /** One check that fails must not cost the others. */
@@ -29,7 +31,7 @@ async function guarded(subject: string, check: () => Promise<Found> | Found): Pr
   }
 }
 
-/** Looks at everything that a task depends on. It needs no model, and changes nothing but the audit log. */
+/** Looks at everything that a task depends on. It needs no model, and changes neither a project nor the system. */
 export async function diagnose(options: Options, signal: AbortSignal): Promise<Finding[]> {
   const places = placesOf(options);
   const [settings, loaded] = checkSettings(places);

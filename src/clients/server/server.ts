@@ -17,6 +17,7 @@ import { auditRoutes } from './routes/audit.ts';
 import { nodesRoutes } from './routes/nodes.ts';
 import { sessionRoutes } from './routes/sessions.ts';
 import { statusRoutes } from './routes/status.ts';
+import { upkeepRoutes } from './routes/upkeep.ts';
 import { SetupJob } from './setup-job.ts';
 
 export interface ServerOptions extends Omit<WebRequest, 'listen'> {
@@ -57,6 +58,7 @@ export async function startServer(
     .route('/api/audit', auditRoutes(audit))
     .route('/api/nodes', nodesRoutes(environment))
     .route('/api', statusRoutes({ ...environment, trail: access.trail }, flags, desk, job))
+    .route('/api', upkeepRoutes(flags))
     .get('*', page)
     .notFound((call) => call.json({ error: 'There is nothing at this address.' }, 404))
     .onError((error, call) => {

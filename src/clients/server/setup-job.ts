@@ -9,7 +9,11 @@ import { Stop } from '../../protocol/events.ts';
 import type { Progress } from '../../protocol/progress.ts';
 import { Refused } from './requests.ts';
 
+/** The part of the page from which an action was started, and where it is shown. */
+export type Place = 'doctor' | 'actions';
+
 export interface SetupState {
+  place?: Place;
   stage: 'idle' | 'running' | 'done' | 'stopped' | 'failed';
   /** What waits for a yes or a no. */
   proposal?: Proposal & { id: string };
@@ -36,12 +40,13 @@ export class SetupJob {
   }
 
   /** `work` gives the words for its success. */
-  start(work: (machine: Machine, client: SetupClient) => Promise<string>): void {
-    if (this.#state.stage === 'running') throw new Refused(409, 'A model is being set up. Wait for it, or cancel it.');
+  start(work: (machine: Machine, client: SetupClient) => Promise<string>, place?: Place): void {
+    if (this.#state.stage === 'running')
+      throw new Refused(409, 'Another change is under way. Wait for it, or cancel it.');
     const machine = new Machine(this.#options, false);
     const controller = new AbortController();
     const { signal } = controller;
-    const state: SetupState = { stage: 'running', notes: [] };
+    const state: SetupState = { stage: 'running', place, notes: [] };
     const client: SetupClient = {
       signal,
       onProgress: (progress) => Object.assign(state, { progress }),
@@ -55,7 +60,7 @@ export class SetupJob {
       },
     };
     const end = (stage: SetupState['stage'], note: string): void => {
-      this.#state = { stage, notes: [...state.notes, note] };
+      this.#state = { stage, place, notes: [...state.notes, note] };
       machine.close();
     };
     this.#state = state;
@@ -69,8 +74,11 @@ export class SetupJob {
     this.#running = { controller, ended };
   }
 
-  answer(id: string, allow: boolean): void {
+  answer(id: string, allow: boolean, typed = ''): void {
     if (this.#state.proposal?.id !== id) throw new Refused(409, 'That proposal no longer waits for an answer.');
+    const { confirmation } = this.#state.proposal;
+    if (allow && confirmation !== undefined && typed.trim() !== confirmation)
+      throw new Refused(409, `Nothing was done. To go on, first type "${confirmation}".`);
     this.#answers.answer(id, allow);
   }
 

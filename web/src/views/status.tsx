@@ -5,11 +5,14 @@ import type { Setting } from '../../../src/app/settings.ts';
 import type { ModelStatus, SandboxStatus } from '../../../src/app/status.ts';
 import { formatBytes } from '../../../src/base/byte-size.ts';
 import type { Models, Overview } from '../../../src/clients/server/routes/status.ts';
+
 import { Await, Button, Callout, Header, Part, Problem, Segments, Tag } from '../parts/basics.tsx';
 import { NodesPart } from '../parts/nodes.tsx';
-import { SetupPanel, useSetup } from '../parts/setup.tsx';
+import { type Setup, SetupPanel, useSetup } from '../parts/setup.tsx';
+
 import { post } from '../state/api.ts';
 import { useAction, useLoad } from '../state/hooks.ts';
+import { ActionsPart, AgentsPart, DoctorPart } from './upkeep.tsx';
 
 const GRADES = { agent: 'for any task', small: 'for fix', smoke: 'for testing only' };
 const SANDBOXES = {
@@ -19,8 +22,7 @@ const SANDBOXES = {
   none: 'There is no sandbox, so every command needs approval',
 };
 
-function ModelsPart({ chosen }: { chosen: Overview['model'] }): VNode {
-  const setup = useSetup();
+function ModelsPart({ chosen, setup }: { chosen: Overview['model']; setup: Setup }): VNode {
   const loaded = useLoad<Models>('/models', { version: setup.state?.stage });
   const row = ({ name, bytes, memoryBytes, grade, licence, pulled }: ModelStatus, recommended?: string): VNode => {
     const facts = [
@@ -65,7 +67,7 @@ function ModelsPart({ chosen }: { chosen: Overview['model'] }): VNode {
           <a href="#/work/new">Choose one</a>
         </Callout>
       )}
-      <SetupPanel setup={setup} />
+      {!setup.state?.place && <SetupPanel setup={setup} />}
       <Await
         loaded={loaded}
         show={({ models, recommended }) => <ul class="card list">{models.map((model) => row(model, recommended))}</ul>}
@@ -167,15 +169,19 @@ function SettingsPart(): VNode {
 }
 
 export function StatusView({ overview }: { overview: Overview }): VNode {
+  const setup = useSetup();
   return (
     <>
       <Header title="Status" note={`bugbuster ${overview.version} in ${overview.project}`} />
       <div class="scroll">
         <div class="column roomy">
           <SandboxPart />
+          <DoctorPart setup={setup} />
           <ApprovalsPart />
-          <ModelsPart chosen={overview.model} />
+          <ModelsPart chosen={overview.model} setup={setup} />
+          <ActionsPart setup={setup} />
           <NodesPart />
+          <AgentsPart />
           <SettingsPart />
         </div>
       </div>

@@ -31,7 +31,13 @@ export interface Models {
 const setup = z.discriminatedUnion('type', [
   z.strictObject({ type: z.literal('choose') }),
   z.strictObject({ type: z.literal('pull'), model: z.string() }),
-  z.strictObject({ type: z.literal('answer'), id: z.string(), allow: z.boolean() }),
+  z.strictObject({ type: z.literal('answer'), id: z.string(), allow: z.boolean(), typed: z.optional(z.string()) }),
+  z.strictObject({
+    type: z.literal('action'),
+    name: z.string(),
+    argument: z.optional(z.string()),
+    place: z.optional(z.enum(['doctor', 'actions'])),
+  }),
   z.strictObject({ type: z.literal('cancel') }),
 ]);
 export type SetupCommand = z.infer<typeof setup>;
@@ -64,8 +70,13 @@ export function statusRoutes(
           const model = await setUpModel(machine, modelChoices(command.model), client);
           return `${model} is ready. Use it with: bugbuster serve --provider embedded --model ${model}`;
         });
+      case 'action':
+        return job.start(async (machine, client) => {
+          const changed = await machine.run(command.name, command.argument, client);
+          return `${command.name}: ${changed ? 'done, and checked' : 'nothing to do'}.`;
+        }, command.place ?? 'actions');
       case 'answer':
-        return job.answer(command.id, command.allow);
+        return job.answer(command.id, command.allow, command.typed);
       case 'cancel':
         return job.cancel();
     }
