@@ -7,11 +7,11 @@ import { heldReply, lastSent, openTerminal, TURN_END } from './open.ts';
 
 const MARKDOWN = '# Title\n\n- **one**\n\n```js\n/* a\nb */ const n = 1;\n```\n\n| a | b |\n|---|---|\n| 1 | 2 |\n';
 
-function colourOf(terminal, word) {
+function cellOf(terminal, word) {
   const buffer = terminal.screen.buffer.active;
   const rows = Array.from({ length: buffer.length }, (_, row) => buffer.getLine(row));
   const row = rows.findLast((line) => line.translateToString().includes(word));
-  return row.getCell(row.translateToString().indexOf(word)).getFgColor();
+  return row.getCell(row.translateToString().indexOf(word));
 }
 
 it('leaves each of 200 streamed lines once in the scrollback, while the terminal is resized', async () => {
@@ -91,7 +91,8 @@ it('renders Markdown and highlights code, for dark and light terminals, and with
     const terminal = await openTerminal(world, [], options);
     await terminal.enter('show', TURN_END);
     expect(terminal.text).toMatch(/● Title\n\n {2}- one\n\n {4}\/\* a\n {4}b \*\/ const n = 1;\n[\s\S]*│ 1 +│ 2 +│/);
-    return colourOf(terminal, 'const');
+    expect(cellOf(terminal, 'b */').isDim()).toBe(cellOf(terminal, '/* a').isDim());
+    return cellOf(terminal, 'const').getFgColor();
   };
   expect(await shown({ background: '1010/1010/1010' })).toBe(5);
   expect(await shown({ background: 'ffff/ffff/ffff' })).toBe(90);

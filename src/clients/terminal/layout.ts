@@ -7,7 +7,10 @@ import type { View } from './view.ts';
 export const MARGIN = '  ';
 /** Splitting a line into graphemes takes time by the square of its length, so a long one is wrapped in pieces. */
 const PIECE = /.{1,1000}/gsu;
-const NARROW = /^[ -~]*$/;
+/** Characters that take one column each: ASCII, and the marks that the terminal itself draws with. */
+const NARROW = /^[ -~·›…→✓✗●▸\u2500-\u257f]*$/;
+// biome-ignore lint/suspicious/noControlCharactersInRegex: it finds colour codes
+const COLOUR = /\x1b\[[\d;]*m/g;
 
 export type Page = Pick<View, 'theme' | 'width'>;
 
@@ -20,6 +23,12 @@ export function oneLine(text: string): string {
   return inert(text.slice(0, 1000)).replace(/\s+/g, ' ').trim();
 }
 
+/** Most rows need no splitting into graphemes, whose first use takes 20 ms. */
+export function widthOf(row: string): number {
+  const text = row.replace(COLOUR, '');
+  return NARROW.test(text) ? text.length : visibleWidth(text);
+}
+
 /** Wraps one unstyled line. No character is dropped, not even a space. */
 function wrap(line: string, width: number): string[] {
   if (line.length * (NARROW.test(line) ? 1 : 2) <= width) return [line];
@@ -27,7 +36,7 @@ function wrap(line: string, width: number): string[] {
 }
 
 export function clip(row: string, width: number): string {
-  return row.length <= width && NARROW.test(row) ? row : truncateToWidth(row, width, '…');
+  return widthOf(row) <= width ? row : truncateToWidth(row, width, '…');
 }
 
 export interface Block {
@@ -43,7 +52,7 @@ export function rowsOf(
   text: string,
   { rest = MARGIN, first = rest, style }: Block = {},
 ): string[] {
-  const room = width - Math.max(visibleWidth(first), visibleWidth(rest));
+  const room = width - Math.max(widthOf(first), widthOf(rest));
   return linesOf(text)
     .flatMap((line) =>
       wrap(line, room).map((row) => theme.paint(typeof style === 'function' ? style(line) : style, row)),

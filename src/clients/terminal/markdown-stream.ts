@@ -2,14 +2,11 @@ import { Markdown, type MarkdownTheme } from '@earendil-works/pi-tui/dist/compon
 import { setCapabilities } from '@earendil-works/pi-tui/dist/terminal-image.js';
 import { wrapTextWithAnsi } from '@earendil-works/pi-tui/dist/utils.js';
 import { Highlighter } from './highlight.ts';
-import { linesOf, MARGIN, type Page, rowsOf } from './layout.ts';
+import { linesOf, MARGIN, type Page, rowsOf, widthOf } from './layout.ts';
 
 /** A longer line is broken, which bounds the work of every frame. */
 const MAX_LINE = 2000;
 const MAX_TABLE_ROWS = 100;
-/** The lines above that are highlighted again with each new one, for comments and strings that span lines. */
-const CODE_CONTEXT = 20;
-const MAX_CONTEXT_CHARACTERS = 4000;
 const FENCE = /^\s*(`{3,}|~{3,})\s*([^\s`]*)[^`]*$/;
 /** Each level of nesting wraps the one inside it again, at a cost that multiplies. */
 const DEEPLY_NESTED = /^(?:\s*(?:>|[-*+]\s|\d+[.)]\s)){4}/;
@@ -24,7 +21,7 @@ export class MarkdownStream {
   readonly #highlighter: Highlighter;
   #partial = '';
   #table: string[] = [];
-  #code?: { fence: string; language: string; above: string[] };
+  #code?: { fence: string; language: string };
   #preview?: { of: string; rows: string[] };
 
   constructor(page: Page) {
@@ -77,23 +74,20 @@ export class MarkdownStream {
     if (this.#page.theme.plain) return [MARGIN + line];
     const [, fence = '', language = ''] = FENCE.exec(line) ?? [];
     if (this.#code) {
-      if (language || !fence.startsWith(this.#code.fence)) return this.#codeLine(line, this.#code);
+      if (language || !fence.startsWith(this.#code.fence)) return this.#codeLine(line, this.#code.language);
       this.#code = undefined;
       return [];
     }
     if (/^\s*\|/.test(line)) return this.#table.push(line.trim()) < MAX_TABLE_ROWS ? [] : this.#endTable();
-    if (fence) this.#code = { fence, language: language.toLowerCase(), above: [] };
+    this.#highlighter.endBlock();
+    if (fence) this.#code = { fence, language: language.toLowerCase() };
     return [...this.#endTable(), ...(fence ? [] : this.#prose(line))];
   }
 
-  #codeLine(line: string, { language, above }: { language: string; above: string[] }): string[] {
-    above.push(line);
-    while (above.length > CODE_CONTEXT || above.join('').length > Math.max(MAX_CONTEXT_CHARACTERS, line.length))
-      above.shift();
-    const painted = this.#highlighter.highlight(above, language).at(-1) ?? line;
+  #codeLine(line: string, language: string): string[] {
+    const painted = this.#highlighter.line(line, language);
     const room = this.#page.width - 2 * MARGIN.length;
-    const isShort = line.length <= room && /^[ -~]*$/.test(line);
-    return (isShort ? [painted] : wrapTextWithAnsi(painted, room)).map((row) => MARGIN + MARGIN + row);
+    return (widthOf(line) <= room ? [painted] : wrapTextWithAnsi(painted, room)).map((row) => MARGIN + MARGIN + row);
   }
 
   #prose(line: string): string[] {

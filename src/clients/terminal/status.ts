@@ -1,9 +1,8 @@
-import { visibleWidth } from '@earendil-works/pi-tui/dist/utils.js';
 import type { Gauge } from '../../app/gauge.ts';
 import type { Session } from '../../app/session.ts';
 import type { Config } from '../../config/schema.ts';
 import type { AgentEvent } from '../../protocol/events.ts';
-import { clip, MARGIN, oneLine, type Page } from './layout.ts';
+import { clip, MARGIN, oneLine, type Page, widthOf } from './layout.ts';
 import type { Style } from './theme.ts';
 
 const CHARACTERS_PER_TOKEN = 4;
@@ -65,7 +64,7 @@ export class Status {
     ];
     const shown = parts.filter((part) => Array.isArray(part));
     const separator = ' · ';
-    while (shown.length > 1 && visibleWidth(MARGIN + shown.map(([text]) => text).join(separator)) >= width) shown.pop();
+    while (shown.length > 1 && widthOf(MARGIN + shown.map(([text]) => text).join(separator)) >= width) shown.pop();
     return MARGIN + shown.map(([text, style]) => theme.paint(style, text)).join(theme.paint('dim', separator));
   }
 

@@ -17,11 +17,12 @@ import { barOf, clip, counted, linesOf, MARGIN, oneLine, rowsOf } from './layout
 import { MarkdownStream } from './markdown-stream.ts';
 import type { View } from './view.ts';
 
-const REPLAYED_EVENTS = 60;
+const REPLAYED_EVENTS = 40;
 const REPLAYED_CHARACTERS = 8000;
 const LIVE_OUTPUT_ROWS = 6;
 const LIVE_CHARACTERS = 4000;
 const MAX_REASONING = 100_000;
+const BELOW_PHASE = ' '.repeat(12);
 const FIX_STEPS = [...FIX_CHECKS, 'canary', 'read'];
 
 /** Rows of one kind stand together, and a blank row parts them from the next kind. */
@@ -145,8 +146,7 @@ export class Transcript {
       case 'tool.started':
         this.activity = `Running ${oneLine(event.name)}`;
         this.#started.add(event.id);
-        if (!this.#isSilent(event.name))
-          this.print(callRows(view, event.name, event.summary), 'tool', this.#last === 'tool');
+        if (!this.#isSilent(event.name)) this.#printCall(event.name, event.summary);
         break;
       case 'tool.output':
         this.#output = (this.#output + event.text).slice(-LIVE_CHARACTERS);
@@ -154,8 +154,7 @@ export class Transcript {
       case 'tool.finished':
         this.activity = 'Working';
         this.#output = '';
-        if (!this.#started.delete(event.id))
-          this.print(callRows(view, event.name, event.status), 'tool', this.#last === 'tool');
+        if (!this.#started.delete(event.id)) this.#printCall(event.name, event.status);
         else if (this.#isSilent(event.name) || (event.diff && this.#folds())) break;
         this.print(outcomeRows(view, event), 'other', true);
         break;
@@ -177,7 +176,7 @@ export class Transcript {
       case 'fix.phase': {
         this.#fixing = true;
         const first = MARGIN + view.theme.paint('keyword', event.phase.padEnd(10));
-        this.print(rowsOf(view, event.detail, { first, rest: ' '.repeat(12) }), 'tool', this.#last === 'tool');
+        this.print(rowsOf(view, event.detail, { first, rest: BELOW_PHASE }), 'tool', this.#last === 'tool');
         break;
       }
       case 'fix.summary':
@@ -198,6 +197,13 @@ export class Transcript {
         break;
       default:
     }
+  }
+
+  #printCall(name: string, summary: string): void {
+    const rows = this.#folds()
+      ? rowsOf(this.#view, oneLine(`${name} ${summary}`), { rest: BELOW_PHASE, style: 'dim' })
+      : callRows(this.#view, name, summary);
+    this.print(rows, 'tool', this.#last === 'tool');
   }
 
   #folds(): boolean {

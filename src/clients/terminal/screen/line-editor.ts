@@ -1,7 +1,6 @@
 import type { TUI } from '@earendil-works/pi-tui';
 import { Editor } from '@earendil-works/pi-tui/dist/components/editor.js';
-import { visibleWidth } from '@earendil-works/pi-tui/dist/utils.js';
-import { MARGIN } from '../layout.ts';
+import { MARGIN, widthOf } from '../layout.ts';
 import type { Theme } from '../theme.ts';
 import type { Frame } from './screen.ts';
 
@@ -51,7 +50,7 @@ export class LineEditor extends Editor {
     );
     return {
       rows: rows.map((line) => line.replace(`${CARET} \x1b[0m`, ' ').replace(CARET, '').trimEnd()),
-      caret: { row, column: visibleWidth(rows[row]?.split(CARET)[0] ?? '') },
+      caret: { row, column: widthOf(rows[row]?.split(CARET)[0] ?? '') },
       menu: lines.slice(end + 1).map((line) => line.trimEnd()),
     };
   }

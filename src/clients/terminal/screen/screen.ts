@@ -1,5 +1,5 @@
-import { visibleWidth } from '@earendil-works/pi-tui/dist/utils.js';
 import { print } from '../../cli/output.ts';
+import { widthOf } from '../layout.ts';
 
 /** The live rows, and where among them the real cursor stands. */
 export interface Frame {
@@ -66,7 +66,7 @@ export class Screen {
   #rowsAboveCaret(width: number): number {
     const { rows, caret } = this.#drawn;
     if (width >= this.#drawnWidth) return caret.row;
-    const height = (row: string): number => Math.ceil(Math.min(visibleWidth(row), this.#drawnWidth) / width) || 1;
+    const height = (row: string): number => Math.ceil(Math.min(widthOf(row), this.#drawnWidth) / width) || 1;
     return rows.slice(0, caret.row).reduce((sum, row) => sum + height(row), Math.floor(caret.column / width));
   }
 }
