@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
-import { readdirSync, readFileSync, symlinkSync } from 'node:fs';
-import { join } from 'node:path';
+import { mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it, onTestFinished } from 'vitest';
 import { hostPid, realEngine } from '../embedded/real-engine.ts';
@@ -14,16 +14,18 @@ it('offers a model at the first run, and reports an engine that dies', async () 
   onTestFinished(() => engine.stopEngine(world.home, never).then(engine.remove));
   writeFiles(world.home, { 'config.yaml': '' });
   engine.furnish(world.home);
-  symlinkSync(engine.modelPath.replace(/(?<=\/models)\/.*/, ''), join(world.home, 'models'));
+  const folder = join(world.home, dirname(engine.modelPath).replace(/.*\/(?=models\/)/, ''));
+  mkdirSync(folder, { recursive: true });
+  symlinkSync(engine.modelPath, join(folder, basename(engine.modelPath)));
 
   // In a network namespace, so that no model server of this machine is offered first.
   const offline = ['bwrap', '--unshare-net', '--die-with-parent', '--dev-bind', '/', '/'];
-  const terminal = await openTerminal(world, [], { under: offline, ready: 'on this machine' });
+  const terminal = await openTerminal(world, [], { under: offline, ready: 'Run smollm2-135m on this machine' });
   await terminal.enter('y', 'on this device · sandboxed');
   await terminal.enter('Tell a very long story.', 'Writing');
   process.kill(hostPid(world.home), 'SIGKILL');
   await terminal.sees(/The engine process \(\d+\) ended/);
-  await terminal.sees('●', 2);
+  await terminal.sees(/ended before[\s\S]*(?:Writing|●)/);
   const [report] = readdirSync(join(world.home, 'crashes')).filter((name) => name.includes('engine'));
   expect(JSON.parse(readFileSync(join(world.home, 'crashes', report), 'utf8'))).toMatchObject({ cause: 'engine' });
 }, 900_000);
