@@ -29,13 +29,18 @@ export class PlainView implements View {
       clearTimeout(timer);
       if (burst.length > 0) this.#take(burst.splice(0).join('\n').trim(), host);
     };
+    // A busy process meets its timer before the next line, although that is waiting to be read.
+    const flushIfQuiet = (): void => {
+      const { length } = burst;
+      setImmediate(() => burst.length === length && flush());
+    };
     // The terminal's own line editing is what a screen reader follows best.
     this.#lines = createInterface({ input: process.stdin, terminal: false, crlfDelay: Number.POSITIVE_INFINITY });
     this.#lines.on('line', (line) => {
       this.#atPrompt = false;
       burst.push(line);
       clearTimeout(timer);
-      if (this.#attended) timer = setTimeout(flush, PASTE_GAP_MS);
+      if (this.#attended) timer = setTimeout(flushIfQuiet, PASTE_GAP_MS);
       else flush();
     });
     this.#lines.on('error', () => this.#lines?.close());
