@@ -42,6 +42,8 @@ export interface ModelFacts {
   /** `weak`: it can be made to call tools, but does better when the harness does the exploring. */
   tools?: 'native' | 'weak' | 'none';
   images?: boolean;
+  /** It honours a `prefill`. */
+  continues?: boolean;
   /** Set where the provider relays the model from further away than its own address. */
   location?: Location;
 }

@@ -5,9 +5,9 @@ import { say } from '../support/scripted-model.ts';
 import { buggyProject, SOURCE, TESTS } from './project.ts';
 
 /** The scripted model, behind a server that lists it as a small one. */
-async function smallModelProject(files) {
+async function smallModelProject(files, listed = {}) {
   const world = await buggyProject({ files });
-  const listing = { data: [{ id: 'scripted', meta: { n_params: 1e9, n_ctx: 8192 } }] };
+  const listing = { data: [{ id: 'scripted', meta: { n_params: 1e9, n_ctx: 8192 }, ...listed }] };
   const server = createServer((request, response) => {
     if (request.url.endsWith('/models')) return void response.end(JSON.stringify(listing));
     const onward = send(new URL(request.url, world.model.url), { method: request.method }, (answer) =>
@@ -55,4 +55,33 @@ test('a small model adds a test for a described bug to the nearest test file', a
   const written = say("```js\ntest('one and one', () => {\n  assert.equal(add(1, 1), 2);\n});\n```");
   const run = await world.fix([written, answer('add(a, b)', 'a + b')], 'add(1, 1) gives 0');
   expect(run.result).toMatchObject({ outcome: 'fixed', changed: ['src/math.js', 'test/math.test.js'] });
+});
+
+/** vLLM can continue a reply that was begun for it. */
+const CONTINUES = { owned_by: 'vllm' };
+const TWO_LINES = SOURCE.replace('  return a - b;', '  const sum = a - b;\n  return sum;');
+
+test('a model that can continue a reply is asked for one line at a time, and never sees the line', async () => {
+  const world = await smallModelProject({ 'src/math.js': TWO_LINES }, CONTINUES);
+  const run = await world.fix([say(' sum * 2;'), say(' a + b;')]);
+  expect(run.result.outcome).toBe('fixed');
+  expect(world.read('src/math.js')).toBe(TWO_LINES.replace('a - b', 'a + b'));
+  expect(run.told(0)).toMatch(/const sum = a - b;\n {2}return$/);
+  expect(run.told(1)).toMatch(/\{\n {2}const sum =$/);
+  expect(JSON.stringify(run.requests[1])).not.toContain('a - b');
+});
+
+test('a line that only makes more tests pass gives way to one that makes all pass', async () => {
+  const tests = `${TESTS}\ntest('adds others', () => {\n  assert.equal(add(1, 1), 2);\n});\n`;
+  const world = await smallModelProject({ 'src/math.js': TWO_LINES, 'test/math.test.js': tests }, CONTINUES);
+  const run = await world.fix([say(' sum + 6;'), say(' a + b;')]);
+  expect(run.result.outcome).toBe('fixed');
+  expect(world.read('src/math.js')).toBe(TWO_LINES.replace('a - b', 'a + b'));
+});
+
+test('the best line is kept when none mends every test', async () => {
+  const world = await smallModelProject({ 'src/math.js': TWO_LINES.replace('n * 2', 'n * 3') }, CONTINUES);
+  const run = await world.fix([say(' sum;'), say(' a + b;'), say(' n * 2;')]);
+  expect(run.result.outcome).toBe('fixed');
+  expect(world.read('src/math.js')).toBe(TWO_LINES.replace('a - b', 'a + b'));
 });

@@ -113,6 +113,7 @@ export function embeddedWire(options: EmbeddedOptions): Wire {
     return {
       window: Math.min(trainedWindow, options.window ?? DEFAULT_WINDOW),
       tools: parameters < WEAK_BELOW_PARAMETERS ? 'weak' : 'native',
+      continues: true,
       images: false,
     };
   }

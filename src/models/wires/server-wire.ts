@@ -70,7 +70,8 @@ export function serverWire(format: Format, entry: ProviderEntry): Wire {
   return {
     async describe(signal) {
       const facts = await learn(signal, false);
-      return { window: facts.window, tools: toolsFact(facts), images: facts.images, location: facts.location };
+      const { window, images, continues, location } = facts;
+      return { window, tools: toolsFact(facts), images, continues, location };
     },
 
     async stream(given, onDelta, signal) {
