@@ -52,6 +52,7 @@ describe('a real model', () => {
     expect(await wireWith({ window: undefined }).describe(never)).toEqual({
       window: 8192,
       tools: 'weak',
+      continues: true,
       images: false,
     });
     expect(existsSync(join(home, 'run'))).toBe(false);

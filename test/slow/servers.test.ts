@@ -127,7 +127,7 @@ describe.each(Object.keys(SERVERS))('a real %s', (name) => {
 
   it('describes its model, goes on from a prefill, and refuses a prompt that is too long', async () => {
     const wire = await wireTo(await SERVERS[name](true));
-    expect(await wire.describe()).toEqual({ window: WINDOW, tools: 'weak', images: false });
+    expect(await wire.describe()).toEqual({ window: WINDOW, tools: 'weak', images: false, continues: true });
     const count = { messages: [{ role: 'user', text: 'Count to ten.' }], tools: [], temperature: 0, maxTokens: 3 };
     expect((await wire.ask({ ...count, prefill: 'One, two, three,' })).text).toMatch(/^One, two, three, four/);
     const { fault } = await wire.fault({ messages: [{ role: 'user', text: 'word '.repeat(2 * WINDOW) }] });

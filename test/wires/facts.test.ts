@@ -43,9 +43,9 @@ const GATEWAY = {
 };
 
 it.each([
-  ['llama-server', 'openai_compat', LLAMA, { window: 4096, tools: 'weak', images: false }],
+  ['llama-server', 'openai_compat', LLAMA, { window: 4096, tools: 'weak', images: false, continues: true }],
   ['LM Studio', 'openai_compat', STUDIO, { window: 16_384, tools: 'native', images: true }],
-  ['vLLM', 'openai_compat', undefined, { window: 32_768 }],
+  ['vLLM', 'openai_compat', undefined, { window: 32_768, continues: true }],
   [
     'a gateway',
     'openai_compat',
@@ -59,7 +59,12 @@ it.each([
     { '/v1/models': { data: 7 }, '/props': [], '/api/v1/models': { models: [null] } },
     {},
   ],
-  ["Ollama's /v1", 'openai_compat', { '/api/show': SHOWN }, { window: 4096, tools: 'native', images: true }],
+  [
+    "Ollama's /v1",
+    'openai_compat',
+    { '/api/show': SHOWN },
+    { window: 4096, tools: 'native', images: true, continues: true },
+  ],
   [
     "a cloud model behind Ollama's /v1",
     'openai_compat',

@@ -70,8 +70,8 @@ export function serverWire(format: Format, entry: ProviderEntry): Wire {
   return {
     async describe(signal) {
       const facts = await learn(signal, false);
-      const { window, images, continues, location } = facts;
-      return { window, tools: toolsFact(facts), images, continues, location };
+      const { window, images, location } = facts;
+      return { window, tools: toolsFact(facts), images, continues: facts.continues || undefined, location };
     },
 
     async stream(given, onDelta, signal) {
