@@ -18,6 +18,9 @@ const entries = {
   library: 'src/app/library.ts',
 };
 
+// On a busy machine the bundler would warn that its plugins are slow.
+const checks = { bundlerTimings: false };
+
 rmSync(dist, { recursive: true, force: true });
 const bundles = Object.entries(entries).map(([name, input]) => {
   const [format, ending] = name === 'library' ? ['esm', 'js'] : ['cjs', 'cjs'];
@@ -25,6 +28,7 @@ const bundles = Object.entries(entries).map(([name, input]) => {
     cwd: root,
     input: { [name]: input },
     platform: 'node',
+    checks,
     // What the entry shares with lazy chunks stays in the entry, so that a start reads one file.
     preserveEntrySignatures: 'allow-extension',
     plugins: [notices(name), ownZod()],
@@ -36,6 +40,8 @@ const bundles = Object.entries(entries).map(([name, input]) => {
       dir: dist,
       format,
       minify: true,
+      // One character beyond Latin-1 would double the memory that the source takes.
+      charset: 'ascii',
       // The launcher loads `main` as a script, which has no `import()`. The engine is an ES module with top-level await.
       dynamicImportInCjs: name !== 'main',
       entryFileNames: `[name].${ending}`,
@@ -51,11 +57,11 @@ const page = buildPage({
   plugins: [notices('web')],
   // The page's content security policy allows nothing inline.
   build: {
+    rolldownOptions: { checks },
     outDir: join(dist, 'web'),
     emptyOutDir: true,
     assetsDir: '',
     assetsInlineLimit: 0,
-    rolldownOptions: { checks: { bundlerTimings: false } },
     modulePreload: false,
   },
 });
