@@ -1,8 +1,10 @@
 // The web app with much to show, and with many clients.
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { getPriority, setPriority } from 'node:os';
 import type { Browser } from 'playwright-core';
 import { onTestFinished } from 'vitest';
 import { AuditLog } from '../../src/audit/audit-log.ts';
+import { attempt } from '../../src/base/errors.ts';
 import { bash, say } from '../../test/support/scripted-model.ts';
 import { createWorld, until } from '../../test/support/world.ts';
 import { launchBrowser, openPage } from '../../test/web/browser.ts';
@@ -12,6 +14,16 @@ import { type Figure, median, ms, type World } from '../timing.ts';
 const RUNS = 5;
 const STEPS = 150;
 const times = <T>(count: number, make: (index: number) => T): T[] => Array.from({ length: count }, (_, n) => make(n));
+
+/** Chromium resets its own priority, and would not share in a `nice` given to the benchmark. */
+async function sharePriority(browser: Browser): Promise<void> {
+  const { processInfo } = await (await browser.newBrowserCDPSession()).send('SystemInfo.getProcessInfo');
+  const threads = processInfo.flatMap(({ id }) => attempt(() => readdirSync(`/proc/${id}/task`)) ?? []);
+  for (const thread of threads) attempt(() => setPriority(Number(thread), getPriority()));
+  // It also has a session of its own, and Linux shares the cores among sessions first.
+  const main = processInfo.find(({ type }) => type === 'browser');
+  attempt(() => writeFileSync(`/proc/${main?.id}/autogroup`, String(getPriority())));
+}
 
 /** From the start of a page load to the frame after each selector matches. Each run has a new server and no cache. */
 async function opening(browser: Browser, world: World, route: string, ...selectors: string[]): Promise<number[]> {
@@ -23,9 +35,10 @@ async function opening(browser: Browser, world: World, route: string, ...selecto
       window.shown = Promise.all(${JSON.stringify(selectors)}.map((selector) => new Promise(function look(done) {
         requestAnimationFrame(() => document.querySelector(selector) ? setTimeout(() => done(performance.now())) : look(done));
       })))`);
+    await sharePriority(browser);
     await page.goto(`${server.origin}/#${route}`, { waitUntil: 'commit' });
     runs.push(await page.evaluate('shown'));
-    await page.close();
+    await page.context().close();
     server.run.child.kill();
     await server.run.done;
   }

@@ -10,7 +10,7 @@ import { painted } from './markdown.tsx';
 
 type Side = 'before' | 'after';
 
-const BLOCK_ROWS = 80;
+const BLOCK_ROWS = 50;
 const ROW_PIXELS = 20;
 const FILES_A_PAGE = 40;
 const LONG_LINE = 5000;

@@ -1,5 +1,5 @@
 import { createParser } from 'eventsource-parser';
-import { useEffect, useMemo, useReducer } from 'preact/hooks';
+import { useLayoutEffect, useMemo, useReducer } from 'preact/hooks';
 import type { StreamState } from '../../../src/clients/server/event-stream.ts';
 import { ApiError, request } from './api.ts';
 import { useWatched } from './hooks.ts';
@@ -57,7 +57,7 @@ export function useConversation(id: string | undefined): Conversation | undefine
   const [, redraw] = useReducer((count: number, _: undefined) => count + 1, 0);
   // A browser allows six connections to one server, so a hidden tab gives its own up.
   const hidden = useWatched(document, 'visibilitychange', () => document.hidden);
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (!conversation || hidden) return undefined;
     const controller = new AbortController();
     let frame = 0;

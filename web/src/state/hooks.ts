@@ -1,4 +1,4 @@
-import { useEffect, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
 import { messageOf } from '../../../src/base/errors.ts';
 import { type ApiError, get } from './api.ts';
 
@@ -19,7 +19,8 @@ export function useLoad<T>(path: string | undefined, { version, every }: LoadOpt
   const [state, setState] = useState<{ path?: string; data?: T; error?: ApiError }>({});
   const [round, setRound] = useState(0);
   const reload = (): void => setRound((count) => count + 1);
-  useEffect(() => {
+  // An ordinary effect would wait for the next paint before it asked.
+  useLayoutEffect(() => {
     if (path === undefined) return undefined;
     const controller = new AbortController();
     let timer: number | undefined;

@@ -34,10 +34,11 @@ const OTHERS = { bash, c: cpp, cpp, csharp, go, ini, java, kotlin, python, ruby,
 const MAX_LINE = 500;
 const MAX_TEXT = 20_000;
 
-const lowlight = createLowlight({ ...WEB, ...OTHERS });
+let lowlight: Lowlight | undefined;
 
 /** The pieces of each line. `language` is a name or a file's extension. */
 export function highlight(lines: readonly string[], language: string): Piece[][] {
+  lowlight ??= createLowlight({ ...WEB, ...OTHERS });
   const text = lines.join('\n');
   const affordable = text.length <= MAX_TEXT && lines.every(({ length }) => length <= MAX_LINE);
   if (!affordable || !/^[a-z+#]{1,10}$/.test(language) || !lowlight.registered(language))

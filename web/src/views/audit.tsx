@@ -22,6 +22,7 @@ import { clock, counted, day, LEVELS, moment } from '../text/format.ts';
 
 type Filter = Parameters<typeof query>[0];
 
+const PAGE = 50;
 const KINDS: [string, string][] = [
   ['', 'Every kind'],
   ['model', 'Model calls'],
@@ -114,7 +115,7 @@ function Line({ row }: { row: AuditRow }): VNode {
 function Rows({ filter }: { filter: Filter }): VNode {
   /** The `before` of each page that was turned. */
   const [turned, setTurned] = useState<number[]>([]);
-  const page = useLoad<AuditPage>(`/audit${query({ ...filter, before: turned.at(-1) })}`);
+  const page = useLoad<AuditPage>(`/audit${query({ ...filter, before: turned.at(-1), limit: PAGE })}`);
   const show = ({ rows, next }: AuditPage): VNode => {
     if (rows.length === 0) return <Empty icon="search" title="No row matches these filters" />;
     const days = rows.map(({ timestamp }) => day(timestamp));

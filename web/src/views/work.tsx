@@ -10,7 +10,7 @@ import type { Conversation } from '../state/conversation.ts';
 import type { Item } from '../state/timeline.ts';
 import { counted, lastPart } from '../text/format.ts';
 
-const PAGE = 80;
+const PAGE = 50;
 const PHASES = ['reproduce', 'plan', 'edit', 'verify'] as const;
 const NEAR_END_PIXELS = 60;
 
