@@ -83,7 +83,14 @@ test('a reload in mid-stream loses nothing and doubles nothing, and one file can
   expect(await page.locator('.prose').allInnerTexts()).toEqual([
     expect.stringMatching(/^One, two, three,( four\.?)?$/),
   ]);
+  // A hidden tab drops its connection, and takes it up again where it was.
+  const hide = (hidden) =>
+    page.evaluate(`Object.defineProperty(document, 'hidden', { value: ${hidden}, configurable: true });
+      document.dispatchEvent(new Event('visibilitychange'))`);
+  await hide(true);
   await reply.end();
+  const [resumed] = await Promise.all([page.waitForRequest(/events$/), hide(false)]);
+  expect(resumed.headers()['last-event-id']).toMatch(/^\d+-\d+$/);
   await page.getByRole('link', { name: 'Review the changes' }).waitFor();
   expect(await page.locator('.prose').allInnerTexts()).toEqual(['One, two, three, four.']);
   expect(await page.getByLabel('Message').inputValue()).toBe('A draft');

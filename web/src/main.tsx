@@ -3,6 +3,7 @@ import { App } from './app.tsx';
 import { takeTokenFromAddress } from './state/api.ts';
 import { showControlCharacters } from './text/visible.ts';
 import './styles/base.css';
+import './styles/controls.css';
 import './styles/shell.css';
 import './styles/work.css';
 import './styles/diff.css';

@@ -93,6 +93,7 @@ function Turn({
 
   return (
     <>
+      <h2 class="unseen">Turn {turn}</h2>
       <div class="row toolbar">
         <Select
           label="Turn"
