@@ -184,6 +184,8 @@ export class AuditLog {
   }
 
   close(): void {
+    // So that a copy of `audit.db` alone is the whole log.
+    this.#db.checkpoint();
     this.#db.close();
     closeSync(this.#head);
   }

@@ -1,5 +1,5 @@
 import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from '@photostructure/sqlite';
-import { Failure, messageOf } from './errors.ts';
+import { attempt, Failure, messageOf } from './errors.ts';
 import { newerFormat } from './json-store.ts';
 
 export type SqlValue = string | number | Uint8Array | null;
@@ -55,6 +55,11 @@ export class Database {
       this.#statements.clear();
       throw error;
     }
+  }
+
+  /** Moves all rows into the main file, unless another process is busy with it. The driver's `close` does not. */
+  checkpoint(): void {
+    attempt(() => this.#db.exec('PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)'));
   }
 
   close(): void {

@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { copyFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { expect, it } from 'vitest';
@@ -58,6 +58,13 @@ it.each([
     code: 1,
     stdout: expect.stringContaining(message.slice(0, 6)),
   });
+});
+
+it('is whole in a copy of audit.db alone', async () => {
+  const world = await createWorld();
+  await world.exec([]);
+  copyFileSync(join(world.home, 'audit.db'), join(world.base, 'copy.db'));
+  expect(new DatabaseSync(join(world.base, 'copy.db')).prepare('SELECT * FROM audit_log').all()).toHaveLength(2);
 });
 
 it('notices that the whole database was deleted', async () => {
