@@ -1,7 +1,8 @@
-import { execFile, execFileSync } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import { appendFileSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
+import { inNamespace } from '../support/namespace.ts';
 import { bash, calls, edit, read, say, write } from '../support/scripted-model.ts';
 import { BIN, createWorld, until } from '../support/world.ts';
 
@@ -76,11 +77,7 @@ describe('exec', () => {
     const fill = `cp -a ${folder} ${world.base}/was; mount -t tmpfs -o size=2m none ${folder}; cp -a ${world.base}/was/. ${folder}`;
     const script = `${fill}; cd ${world.project}; cat /dev/zero > ${folder}/filler 2>/dev/null; node ${BIN} exec Go 2>&1; echo "exit $? $(cat a)"`;
     world.model.play([write('a', 'x'.repeat(100_000))]);
-    const output = await new Promise((resolve) => {
-      execFile('unshare', ['-rm', 'bash', '-c', script], { env: world.env }, (_, stdout, stderr) =>
-        resolve(stdout + stderr),
-      ).stdin.end();
-    });
+    const output = await inNamespace(world, script);
     expect(output).toMatch(/disk (is full|has room)/);
     expect(output).toMatch(/exit 1 original/);
   });

@@ -1,18 +1,8 @@
-import { execFile } from 'node:child_process';
 import { expect, it } from 'vitest';
+import { inNamespace } from '../support/namespace.ts';
 import { bash, edit, read, say, write } from '../support/scripted-model.ts';
 import { treeOf } from '../support/tree.ts';
 import { BIN, createWorld } from '../support/world.ts';
-
-/** Runs a script as root of a user and mount namespace of its own, where it may mount and set limits. */
-function inNamespace(world, script) {
-  return new Promise((resolve) => {
-    const options = { env: world.env, cwd: world.project };
-    execFile('unshare', ['-rm', 'bash', '-c', script], options, (_, stdout, stderr) =>
-      resolve(stdout + stderr),
-    ).stdin.end();
-  });
-}
 
 it('names a read-only home, and runs nothing', async () => {
   const world = await createWorld();
