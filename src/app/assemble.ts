@@ -81,6 +81,7 @@ export function assemble(environment: Environment, options: SessionOptions): Par
     guarded,
     isBusy: () => sandbox.hasBackgroundJobs(),
     enforced: () => sandbox.confinement,
+    onTakenBack: (taken) => gate.reportTakenBack(taken),
   });
   const log = new AuditLog(home);
 

@@ -138,11 +138,10 @@ export class Turns {
   }
 
   async #end(): Promise<string[]> {
-    const { conversation, workspace, sandbox, gate } = this.#parts;
+    const { conversation, workspace, sandbox } = this.#parts;
     // Between turns every change is the user's, so background jobs stand still until the next one.
     this.#resumeJobs = await sandbox.pause();
-    const { changes, takenBack } = await workspace.endTurn();
-    if (takenBack) gate.reportTakenBack(takenBack);
+    const changes = await workspace.endTurn();
     conversation.closeOpenCalls();
     // What the user typed too late for this turn is there for the next.
     this.#takeSteering();

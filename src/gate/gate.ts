@@ -7,7 +7,8 @@ import type { ToolCall } from '../protocol/messages.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
 import type { Redactor } from '../secrets/redactor.ts';
 import type { Permit, Plan, Tool, ToolResult } from '../tools/tool.ts';
-import type { Recorded } from '../workspace/recorder.ts';
+import type { TakenBack } from '../workspace/take-back.ts';
+import type { Change } from '../workspace/undo/state.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { type Approvals, highestLevel } from './approvals.ts';
 import { parseArguments } from './arguments.ts';
@@ -60,6 +61,7 @@ export class Gate {
   /** While set, nothing above level 0 runs. */
   readOnly = false;
   readonly #options: GateOptions;
+  readonly #untold: string[] = [];
   #committedSecrets?: string[];
   #warnedOfNoSandbox = false;
 
@@ -115,12 +117,12 @@ export class Gate {
     await hooks?.before(tool.name, args, signal);
     // Background jobs stand still from when a path is checked until it has been used.
     const afterPause = await sandbox.whilePaused(async () => {
-      const earlier = await workspace.recorder.settle();
+      await workspace.recorder.settle();
       workspace.learnSecrets();
       const plan = await tool.plan(args);
       passage.summary = plan.summary;
       const needs = await this.#clear(passage, plan, signal);
-      const run = async (): Promise<ToolResult> => this.#run(passage, plan, needs, earlier, signal);
+      const run = async (): Promise<ToolResult> => this.#run(passage, plan, needs, signal);
       if (runsCommand(plan) || plan.detached) return run;
       const result = await run();
       return async () => result;
@@ -176,7 +178,7 @@ export class Gate {
     return [{ level: 2, key: `committed:${files}`, why, crossesEdge: true }];
   }
 
-  async #run(passage: Passage, plan: Plan, needs: Need[], earlier: Recorded, signal: AbortSignal): Promise<ToolResult> {
+  async #run(passage: Passage, plan: Plan, needs: Need[], signal: AbortSignal): Promise<ToolResult> {
     const { workspace, sandbox, trail, redactor, emit, config } = this.#options;
     const { call, summary, level, approval } = passage;
     const uncontained = needs.find(({ key }) => key === 'no-sandbox');
@@ -217,7 +219,7 @@ export class Gate {
     };
     const run = (): Promise<ToolResult> | ToolResult => plan.run(permit);
     const written = plan.effects.flatMap((effect) => (effect.kind === 'write' ? [toRaw(effect.path)] : []));
-    let tracked: [ToolResult, Recorded];
+    let tracked: [ToolResult, Change[]];
     if (runsCommand(plan)) {
       await workspace.baseline();
       tracked = await workspace.recorder.trackCommand(permit.writable.map(toRaw), run, (work) =>
@@ -225,19 +227,19 @@ export class Gate {
       );
       workspace.learnSecrets();
     } else if (written.length > 0) tracked = await workspace.recorder.trackWrite(written, run);
-    else tracked = [await run(), { changes: [] }];
+    else tracked = [await run(), []];
     show(live.end());
 
-    const [result, { changes, takenBack }] = tracked;
-    const notes = [earlier.takenBack, takenBack].flatMap((taken) => (taken ? [this.reportTakenBack(taken)] : []));
+    const [result, changes] = tracked;
+    const notes = this.#untold.splice(0);
     const remark = await plan.followUp?.(permit);
     if (remark) notes.push(remark);
     const changed = changes.length > 0 ? { changed: workspace.changedFiles(changes) } : {};
     return { ...result, ...changed, output: [result.output, ...notes].join('\n') };
   }
 
-  /** Logs that a command's change was reverted, tells the user, and gives the words for the model. */
-  reportTakenBack({ paths, savedIn }: NonNullable<Recorded['takenBack']>): string {
+  /** Logs that a command's change was reverted, and tells the user. The model is told with its next result. */
+  reportTakenBack({ paths, savedIn }: TakenBack): void {
     const { workspace, trail, emit } = this.#options;
     const names = paths.slice(0, 20).map(workspace.display).join(', ');
     trail.record({
@@ -250,7 +252,7 @@ export class Gate {
     });
     const text = `Taken back: ${names}. Such files are later acted on outside the sandbox, so changing one needs approval`;
     emit({ type: 'notice', level: 'warning', text: `${text}. What they held is in ${savedIn}` });
-    return `[${text}; the write tool asks for it.]`;
+    this.#untold.push(`[${text}; the write tool asks for it.]`);
   }
 }
 

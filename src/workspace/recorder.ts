@@ -7,11 +7,6 @@ import type { Snapshot } from './undo/snapshot.ts';
 import type { Change } from './undo/state.ts';
 import type { UndoStore } from './undo/store.ts';
 
-export interface Recorded {
-  changes: Change[];
-  takenBack?: TakenBack;
-}
-
 interface Options {
   store: UndoStore;
   snapshot: Snapshot;
@@ -21,6 +16,7 @@ interface Options {
   quota: number;
   /** Whether background jobs are running, and so may change files between tool calls. */
   isBusy(): boolean;
+  onTakenBack(taken: TakenBack): void;
   /** The turn that is under way. It enters the journal with its first change. */
   turn(): TurnName | undefined;
 }
@@ -68,7 +64,7 @@ export class Recorder {
   }
 
   /** A file tool names what it writes, so it need not wait for the baseline. */
-  async trackWrite<T>(paths: readonly RawPath[], write: () => Promise<T> | T): Promise<[T, Recorded]> {
+  async trackWrite<T>(paths: readonly RawPath[], write: () => Promise<T> | T): Promise<[T, Change[]]> {
     const { store, snapshot } = this.#options;
     const author = this.#openTurn();
     const scope = paths.flatMap(withMissingFolders);
@@ -76,12 +72,12 @@ export class Recorder {
       snapshot.syncPaths(scope);
       return snapshot.journal.openWindow(author, scope);
     });
-    const recorded: Recorded = { changes: [] };
+    const changes: Change[] = [];
     try {
-      return [await write(), recorded];
+      return [await write(), changes];
     } finally {
       store.db.transaction(() => {
-        recorded.changes = snapshot.syncPaths(scope, () => author);
+        changes.push(...snapshot.syncPaths(scope, () => author));
         snapshot.journal.dropWindow(window);
       });
     }
@@ -92,24 +88,24 @@ export class Recorder {
     approved: readonly RawPath[],
     command: () => Promise<T> | T,
     pause: <R>(work: () => Promise<R>) => Promise<R>,
-  ): Promise<[T, Recorded]> {
+  ): Promise<[T, Change[]]> {
     await this.baseline();
     await pause(() => this.#sync());
     this.#openWindow();
     this.#approved = approved;
-    const recorded: Recorded = { changes: [] };
+    const changes: Change[] = [];
     try {
-      return [await command(), recorded];
+      return [await command(), changes];
     } finally {
-      Object.assign(recorded, await pause(() => this.#sync()));
+      for (const change of await pause(() => this.#sync())) changes.push(change);
       this.#approved = [];
     }
   }
 
   /** Takes in whatever changed since the last tool, where that is cheap or a background job may be the cause. */
-  async settle(): Promise<Recorded> {
+  async settle(): Promise<void> {
     const needed = this.#window !== undefined || this.#options.snapshot.watching;
-    return this.#hasBaseline && needed ? this.#sync() : { changes: [] };
+    if (this.#hasBaseline && needed) await this.#sync();
   }
 
   /** Takes in what the user did between turns. */
@@ -123,29 +119,24 @@ export class Recorder {
   }
 
   /** Also finds what no watch reports. Background jobs must stand still. */
-  async catchUp(): Promise<Recorded> {
+  async catchUp(): Promise<void> {
     const { snapshot } = this.#options;
-    const settled = await this.settle();
-    if (!this.#turn?.ranCommands || !snapshot.watching) return settled;
-    const changes = await snapshot.scan();
-    return {
-      changes: [...settled.changes, ...changes],
-      takenBack: this.#takeBack(changes, this.#turn) ?? settled.takenBack,
-    };
+    await this.settle();
+    if (this.#turn?.ranCommands && snapshot.watching) this.#takeBack(await snapshot.scan(), this.#turn);
   }
 
   /** Gives all of the turn's changes. Background jobs must stand still until `resume`. */
-  async endTurn(): Promise<Recorded> {
+  async endTurn(): Promise<Change[]> {
     const { snapshot, quota } = this.#options;
-    if (!this.#turn) return { changes: [] };
+    if (!this.#turn) return [];
     const { turn } = this.#turn;
     try {
-      const { takenBack } = await this.catchUp();
+      await this.catchUp();
       this.#closeWindow();
       const changes = snapshot.journal.changesOf(turn);
       snapshot.journal.endTurn(turn);
       snapshot.journal.enforceQuota(quota);
-      return { changes, takenBack };
+      return changes;
     } finally {
       clearInterval(this.#window?.heartbeat);
       this.#turn = undefined;
@@ -171,32 +162,34 @@ export class Recorder {
     this.#hasBaseline = true;
   }
 
-  async #sync(): Promise<Recorded> {
+  async #sync(): Promise<Change[]> {
     const { snapshot, survey, isBusy } = this.#options;
     if (!this.#window) {
       // Another process's command may be running, and that process will no longer find what is taken in here.
-      return { changes: [], takenBack: this.#takeBack(await snapshot.sync()) };
+      this.#takeBack(await snapshot.sync());
+      return [];
     }
     const busy = isBusy();
     survey.afterCommand = true;
     try {
       const changes = await snapshot.sync();
-      const takenBack = this.#takeBack(changes);
-      this.#noteUncovered();
+      this.#takeBack(changes);
+      // A window outlasts its turn where a full disk kept that from ending well.
+      if (this.#turn) this.#noteUncovered();
       if (!busy) this.#closeWindow();
-      return { changes, takenBack };
+      return changes;
     } finally {
       survey.afterCommand = false;
     }
   }
 
-  #takeBack(changes: readonly Change[], author?: Author): TakenBack | undefined {
-    if (changes.length === 0) return undefined;
+  #takeBack(changes: readonly Change[], author?: Author): void {
+    if (changes.length === 0) return;
     const takenBack = takeBack(changes, { ...this.#options, approved: this.#approved });
-    if (!takenBack) return undefined;
+    if (!takenBack) return;
     this.#options.snapshot.syncPaths(takenBack.paths, author && (() => author));
     for (const path of takenBack.paths) this.#options.survey.revisit(path);
-    return takenBack;
+    this.#options.onTakenBack(takenBack);
   }
 
   #openWindow(): void {

@@ -11,9 +11,10 @@ import { FileAccess } from './file-access.ts';
 import { boundsOf, outerGitFolder, type Project } from './project.ts';
 import { type Protection, Protections } from './protections.ts';
 import { isInside, realPath } from './real-path.ts';
-import { type Recorded, Recorder } from './recorder.ts';
+import { Recorder } from './recorder.ts';
 import { SecretMasks } from './secret-masks.ts';
 import { lstatOrNothing, Survey } from './survey.ts';
+import type { TakenBack } from './take-back.ts';
 import type { History } from './undo/history.ts';
 import type { TurnName } from './undo/journal.ts';
 import { Snapshot } from './undo/snapshot.ts';
@@ -30,6 +31,8 @@ export interface WorkspaceOptions {
   guarded?: readonly string[];
   /** Whether background jobs are running. */
   isBusy?(): boolean;
+  /** Told whenever a command's change to a file that runs later is reverted. */
+  onTakenBack?(taken: TakenBack): void;
   /** The confinement that commands are under, if they are in a sandbox. */
   enforced?(): Confinement | undefined;
 }
@@ -134,10 +137,10 @@ export class Workspace {
   }
 
   /** Gives all that the turn changed. */
-  async endTurn(): Promise<Recorded> {
+  async endTurn(): Promise<Change[]> {
     clearTimeout(this.#warmUp);
     this.#turn = undefined;
-    return (await this.#undo?.recorder.endTurn()) ?? { changes: [] };
+    return (await this.#undo?.recorder.endTurn()) ?? [];
   }
 
   async baseline(): Promise<void> {
@@ -247,7 +250,7 @@ export class Workspace {
   /** The store is opened at its first use, which is after the first request has gone out. */
   #open(): Undo {
     if (this.#undo) return this.#undo;
-    const { home, project, config, isBusy = () => false } = this.#options;
+    const { home, project, config, isBusy = () => false, onTakenBack = () => {} } = this.#options;
     const { quota, copy_budget: copyBudget } = config.undo;
     const shared = { store: new UndoStore(home, project.root), survey: this.#survey, writable: this.#writable };
     const snapshot = new Snapshot({
@@ -262,6 +265,7 @@ export class Workspace {
       protections: this.#protections,
       quota,
       isBusy,
+      onTakenBack,
       turn: () => this.#turn,
     });
     this.#undo = { store: shared.store, snapshot, recorder };

@@ -14,7 +14,7 @@ const MARK_ADVICE = `Not run. ${REDACTION_MARK} stands for a secret that you can
 
 /** Puts an agent's requests to our model, as our own are put: redacted, logged and held to the limits. */
 export function relayedModel(parts: Parts, exclusive: Exclusive, running: AbortController): Ask {
-  const { models, redactor, sandbox, workspace, gate, config } = parts;
+  const { models, redactor, sandbox, workspace, config } = parts;
   const { max_steps: maxSteps, max_tokens: maxTokens } = config.agent;
   /** What a provider needs back with a reply, by the reply's first call. The agent's format has no place for it. */
   const states = new Map<string | undefined, ProviderState>();
@@ -25,8 +25,7 @@ export function relayedModel(parts: Parts, exclusive: Exclusive, running: AbortC
     // The agent may have acted without asking, so each step takes in what it did: new secrets, and protected paths.
     await exclusive(() =>
       sandbox.whilePaused(async () => {
-        const { takenBack } = await workspace.recorder.settle();
-        if (takenBack) gate.reportTakenBack(takenBack);
+        await workspace.recorder.settle();
         workspace.learnSecrets();
       }),
     );
