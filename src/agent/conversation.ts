@@ -23,6 +23,8 @@ export class Conversation {
   readonly #redactor: Redactor;
   readonly #listeners = new Set<Emit>();
   #header?: SavedEvent;
+  /** The events as they were read, until one is added: a client that resumes asks for them at once. */
+  #asOpened?: SavedEvent[];
 
   constructor(stored: StoredConversation, project: string, redactor: Redactor) {
     this.id = stored.id;
@@ -30,6 +32,7 @@ export class Conversation {
     this.#file = openForAppend(stored);
     this.#path = stored.path;
     const events = this.events();
+    this.#asOpened = events;
     this.transcript = transcriptOf(events);
     if (events.length > 0) return;
     const time = new Date().toISOString();
@@ -38,7 +41,7 @@ export class Conversation {
 
   /** All that has been saved so far. */
   events(): SavedEvent[] {
-    return [...readEvents(this.#path)];
+    return [...(this.#asOpened ?? readEvents(this.#path))];
   }
 
   /** Forgets a turn and all after it. The file keeps them, since it is only ever added to. */
@@ -78,6 +81,7 @@ export class Conversation {
   #publish(event: AgentEvent): void {
     try {
       if (!isSaved(event)) return;
+      this.#asOpened = undefined;
       this.transcript.apply(event);
       this.#file.append(event);
     } finally {

@@ -17,7 +17,7 @@ import { barOf, clip, counted, linesOf, MARGIN, oneLine, rowsOf } from './layout
 import { MarkdownStream } from './markdown-stream.ts';
 import type { View } from './view.ts';
 
-const REPLAYED_EVENTS = 40;
+const REPLAYED_EVENTS = 30;
 const REPLAYED_CHARACTERS = 8000;
 const LIVE_OUTPUT_ROWS = 6;
 const LIVE_CHARACTERS = 4000;
