@@ -20,8 +20,12 @@ it('offers a model at the first run, and reports an engine that dies', async () 
 
   // In a network namespace, so that no model server of this machine is offered first.
   const offline = ['bwrap', '--unshare-net', '--die-with-parent', '--dev-bind', '/', '/'];
-  const terminal = await openTerminal(world, [], { under: offline, ready: 'Run smollm2-135m on this machine' });
-  await terminal.enter('y', 'on this device · sandboxed');
+  const first = await openTerminal(world, [], { under: offline, ready: 'Go ahead?' });
+  expect(first.text).toMatch(/Run \S+ on this machine\s+Download it from .*GB/);
+  first.type('n\r');
+  expect((await first.ended).code).toBe(4);
+
+  const terminal = await openTerminal(world, ['--model', 'smollm2-135m'], { ready: 'on this device · sandboxed' });
   await terminal.enter('Tell a very long story.', 'Writing');
   process.kill(hostPid(world.home), 'SIGKILL');
   await terminal.sees(/The engine process \(\d+\) ended/);
