@@ -64,7 +64,8 @@ describe.each(USERS)('as $name', ({ user }) => {
       const output = lastResult(world.model.requests[2]);
       expect(output).toMatch(/y\ny\n+\[1999\d{5} bytes .* dropped here\]\s+y\n[y\n]+END/);
       expect(output.length).toBeLessThan(33_000);
-      expect(peaks[1] - peaks[0]).toBeLessThan(60_000);
+      // With no sandbox each chunk is a new buffer, and V8 lets 64 MB of those pile up before it collects them.
+      expect(peaks[1] - peaks[0]).toBeLessThan(config === CONTAINER ? 100_000 : 60_000);
     });
 
     test('a timeout leaves no descendant', async () => {

@@ -12,10 +12,13 @@ interface Row {
 /** Node's own formats leave out each test's file, so this reporter writes what its events hold. */
 const reporter = (folder: string): string => `
 import { appendFileSync } from 'node:fs';
+import { resolve } from 'node:path';
 export default async function* (events) {
   const names = [], printed = new Map();
   for await (const { type, data } of events) {
-    if (type === 'test:stderr') printed.set(data.file, ((printed.get(data.file) ?? '') + data.message).slice(-8000));
+    // Newer versions of Node name the file of printed text by a relative path.
+    const from = type === 'test:stderr' && resolve(data.file ?? '');
+    if (from) printed.set(from, ((printed.get(from) ?? '') + data.message).slice(-8000));
     if (type === 'test:start') names.splice(data.nesting, Infinity, data.name);
     if (type !== 'test:pass' && type !== 'test:fail') continue;
     const error = data.details?.error, cause = error?.cause ?? error;
