@@ -35,7 +35,7 @@ beforeAll(() =>
 afterAll(() => rmSync(top, { recursive: true, force: true }));
 
 function start(cwd, [program, ...args]) {
-  const env = { PATH: `${process.env.PATH}:/usr/sbin:/sbin`, LEAKED: 'yes' };
+  const env = { PATH: process.env.PATH, LEAKED: 'yes' };
   return new Promise((resolve) => {
     execFile(program, args, { cwd, env }, (error, out, err) => resolve({ code: error?.code ?? 0, output: out + err }));
   });
@@ -61,7 +61,7 @@ function folderOf(scripts) {
 function run(folder, more = []) {
   const options = '--tasks tasks --out out --agent bugbuster --program agent.sh --scratch scratch'.split(' ');
   const command = [process.execPath, '-e', SERVE, harness, 'run', '--server', 'http://127.0.0.1:8080', ...options];
-  const namespace = ['unshare', '--net', '--map-root-user', 'sh', '-c', 'ip link set lo up && exec "$@"', 'sh'];
+  const namespace = ['bwrap', '--unshare-net', '--die-with-parent', '--dev-bind', '/', '/'];
   return start(folder, [...namespace, ...command, ...more]);
 }
 
