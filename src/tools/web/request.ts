@@ -75,11 +75,17 @@ async function open(
   if (url.protocol === 'http:') return openRequest(route, url, { method: 'GET', headers }, signal);
   const socket = await openTunnel(route, signal);
   const host = url.hostname.replace(/^\[|\]$/g, '');
+  // The handshake comes first, so that a bad certificate fails with its own words.
+  const secured = connect({ socket, host, servername: isIP(host) ? undefined : host });
+  await once(secured, 'secureConnect', { signal }).catch((error: unknown) => {
+    secured.destroy();
+    throw error;
+  });
   return request({
     path: url.pathname + url.search,
     headers: { ...headers, host: url.host },
     signal,
-    createConnection: () => connect({ socket, host, servername: isIP(host) ? undefined : host }),
+    createConnection: () => secured,
   });
 }
 
