@@ -60,6 +60,16 @@ async function needsOfOne(tool: string, effect: Effect, byCommand: boolean, asse
         ? [{ level: 1, key, why: 'runs a command in the sandbox' }]
         : [{ level: 2, key: 'no-sandbox', why: `runs a command with no sandbox: ${effect.uncontained}` }];
     case 'network': {
+      // A tool's default registry is not known here. The proxy still holds it to the hosts that are allowed by name.
+      if (
+        effect.installs &&
+        effect.hosts.length === 0 &&
+        !security.allow_network &&
+        security.allowed_hosts.length === 0
+      ) {
+        const why = `would install packages with ${effect.program} (security.allowed_hosts can allow its registry)`;
+        return [{ level: 2, key: `install:${effect.program}`, why, crossesEdge: true }];
+      }
       const hosts = security.allow_network
         ? []
         : effect.hosts.filter((host) => !isAllowed(host, security.allowed_hosts));

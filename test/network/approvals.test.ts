@@ -84,6 +84,7 @@ test('a no keeps the whole command from running', async () => {
 
 test.each([
   ['curl https://a.invalid/x', 'curl would reach a.invalid:443'],
+  ['cargo add x', 'would install packages with cargo'],
   ['npm install --registry https://npm.invalid x', 'npm would install packages from npm.invalid:443'],
   ['sudo apt-get install --simulate x', 'cannot work in a sandbox'],
 ])('with nobody to ask, %s exits 4 at once, with the reason', async (command, reason) => {

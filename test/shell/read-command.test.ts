@@ -132,9 +132,9 @@ describe('the network', () => {
     'mvn -q clean dependency:resolve',
     './gradlew build --refresh-dependencies',
     'bundle',
-  ])('%s installs from the usual registry, where none is configured', (command) => {
+  ])('%s is an install, also where no registry is configured', (command) => {
     const [effect, ...others] = ofKind('network', command, { env: { HOME: join(base, 'bare') } });
-    expect([effect.installs, effect.hosts[0].endsWith(':443'), others]).toEqual([true, true, []]);
+    expect([effect.installs, effect.hosts.length, others]).toEqual([true, command === 'npm i' ? 1 : 0, []]);
   });
 
   test.each([

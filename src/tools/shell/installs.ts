@@ -76,12 +76,12 @@ const MANAGERS: Record<string, Manager> = {
   'bundle bundler': { fetches: '- install add update', offline: '--local', hosts: registries.gemSources },
   composer: {
     fetches: 'install update require',
-    hosts: registries.usually('registry.invalid', 'api.github.com', 'codeload.github.com'),
+    hosts: registries.unread,
   },
-  dotnet: { fetches: 'restore tool:install', hosts: registries.usually('registry.invalid') },
+  dotnet: { fetches: 'restore tool:install', hosts: registries.unread },
   'conda mamba micromamba': {
     fetches: 'install create update env:create',
-    hosts: registries.usually('registry.invalid', 'registry.invalid'),
+    hosts: registries.unread,
   },
 };
 

@@ -1,10 +1,11 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { defaultUrl } from 'registry-url';
 import { hasTokenShape } from '../../secrets/token-shapes.ts';
 import type { Invocation } from './invocations.ts';
 import type { Arguments } from './options.ts';
 import { readSettings, settingValues, upwards } from './settings-file.ts';
-import { targetOf, type Use } from './targets.ts';
+import { targetOf, UNKNOWN, type Use } from './targets.ts';
 
 /** A package manager's call, and the user's environment. */
 export interface Asking extends Arguments, Pick<Invocation, 'program' | 'cwd' | 'variables'> {
@@ -26,7 +27,8 @@ function use(urls: readonly string[], settings: Record<string, string | undefine
     const bare = value?.replace(/\/\/[^/\s]*@/g, '//').replace(/\?\S*/g, '');
     return bare && !hasTokenShape(bare) && !/\$\{|\0/.test(bare) ? [[name, bare]] : [];
   });
-  return { hosts: urls.flatMap((url) => targetOf(url, 443)), installs: true, env: Object.fromEntries(safe) };
+  const hosts = urls.length > 0 ? urls.flatMap((url) => targetOf(url, 443)) : [UNKNOWN];
+  return { hosts, installs: true, env: Object.fromEntries(safe) };
 }
 
 export function npmRegistries(asking: Asking): Use {
@@ -40,9 +42,8 @@ export function npmRegistries(asking: Asking): Use {
     ...files.map((text) => settingValues(text, /^registry$/).slice(-1)),
   ].flat();
   const scoped = files.flatMap((text) => settingValues(text, /^@[\w.-]+:registry$/));
-  const usual = ['registry.invalid', ...(asking.program === 'yarn' ? ['registry.invalid'] : [])];
   // The sandbox has a stand-in for the user's .npmrc.
-  return use([...(configured ? [configured] : usual), ...scoped], {
+  return use([configured || defaultUrl, ...scoped], {
     npm_config_registry: asking.env.npm_config_registry ?? asking.env.NPM_CONFIG_REGISTRY,
   });
 }
@@ -68,8 +69,7 @@ export function pythonIndexes(asking: Asking): Use {
     .flatMap((text) => text.split(/^(?=\[)/m))
     .filter((table) => /^\[\[tool\.(?:uv\.index|poetry\.source|pdm\.source)\]\]/.test(table));
   const further = [...asking.values('--extra-index-url --index -f --find-links'), ...sources].flatMap(urlsIn);
-  const usual = !index || index.startsWith('https://registry.invalid/') ? ['registry.invalid', 'registry.invalid'] : [index];
-  return use([...usual, ...extra, ...further], {
+  return use([...urlsIn(index ?? ''), ...extra, ...further], {
     [`${prefix}_INDEX_URL`]: index,
     [`${prefix}_EXTRA_INDEX_URL`]: extra.join(' '),
     PIP_TRUSTED_HOST: setting('trusted-host'),
@@ -79,36 +79,30 @@ export function pythonIndexes(asking: Asking): Use {
 export function goProxies(asking: Asking): Use {
   const setting = (name: string): string | undefined =>
     variable(asking, name) ?? settingValues(inHome(asking, '.config/go/env'), new RegExp(`^${name}$`))[0];
-  const [proxy = 'https://registry.invalid', sums] = [setting('GOPROXY'), setting('GOSUMDB')];
-  const urls = urlsIn(proxy);
-  return use([...urls, ...(urls.length === 0 || sums === 'off' ? [] : ['registry.invalid'])], {
-    GOPROXY: proxy,
-    GOSUMDB: sums,
-  });
+  const proxy = setting('GOPROXY');
+  return use(urlsIn(proxy ?? ''), { GOPROXY: proxy, GOSUMDB: setting('GOSUMDB') });
 }
 
 export function cargoRegistries(asking: Asking): Use {
   const home = asking.env.CARGO_HOME;
   const own = home ? readSettings(join(home, 'config.toml')) : inHome(asking, '.cargo/config.toml');
   const text = [...inProject(asking, '.cargo/config.toml'), own].join('\n');
-  return use(['registry.invalid', 'registry.invalid', ...settingValues(text, /^(?:registry|index)$/).flatMap(urlsIn)]);
+  return use(settingValues(text, /^(?:registry|index)$/).flatMap(urlsIn));
 }
 
 export function mavenRepositories(asking: Asking): Use {
   const settings = inHome(asking, '.m2/settings.xml').replace(/<!--.*?-->/gs, '');
   const mirrors = [...settings.matchAll(/<url>([^<]*)</g)].flatMap(([, url = '']) => urlsIn(url));
-  const gradle = asking.program.startsWith('gradle') ? ['registry.invalid', 'registry.invalid'] : [];
-  return use(['registry.invalid', ...gradle, ...mirrors]);
+  return use(mirrors);
 }
 
 export function gemSources(asking: Asking): Use {
   const inGemfile = inProject(asking, 'Gemfile').flatMap((text) => text.match(/^source .*/gm) ?? []);
   const urls = [...asking.values('-s --source'), ...inGemfile].flatMap(urlsIn);
-  const usual = urls.length === 0 || urls.some((url) => url.startsWith('https://registry.invalid'));
-  return use([...(usual ? ['registry.invalid', 'registry.invalid'] : []), ...urls]);
+  return use(urls);
 }
 
 /** For a package manager whose settings are not read. */
-export function usually(...hosts: string[]): () => Use {
-  return () => use(hosts);
+export function unread(): Use {
+  return use([]);
 }
