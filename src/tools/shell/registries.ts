@@ -5,7 +5,8 @@ import { hasTokenShape } from '../../secrets/token-shapes.ts';
 import type { Invocation } from './invocations.ts';
 import type { Arguments } from './options.ts';
 import { readSettings, settingValues, upwards } from './settings-file.ts';
-import { targetOf, UNKNOWN, type Use } from './targets.ts';
+import { targetOf, type Use } from './targets.ts';
+import { UNKNOWN } from './words.ts';
 
 /** A package manager's call, and the user's environment. */
 export interface Asking extends Arguments, Pick<Invocation, 'program' | 'cwd' | 'variables'> {
