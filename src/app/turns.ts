@@ -1,6 +1,7 @@
 import type { Agent } from '../agent/loop.ts';
 import { readInstructions, systemPrompt } from '../agent/system-prompt.ts';
 import { Failure } from '../base/errors.ts';
+import { learnStoredKeys } from '../models/keys.ts';
 import { type Ending, EXIT_CODES, type ResultEvent, Stop } from '../protocol/events.ts';
 import type { Parts } from './assemble.ts';
 import { endingOf } from './failure.ts';
@@ -125,7 +126,7 @@ export class Turns {
     const { conversation, workspace, trail, redactor } = this.#parts;
     // In a large project the search for secret files takes a while. Only plain words go ahead of it.
     const surveyed = workspace.survey();
-    if (MAYBE_CREDENTIAL.test(words)) await surveyed;
+    if (MAYBE_CREDENTIAL.test(words)) await Promise.all([surveyed, learnStoredKeys(this.#parts)]);
     await workspace.catchUpWithUser();
 
     const title = redactor.redactSlice(task, 0, MAX_TITLE);

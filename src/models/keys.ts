@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import { UsageError } from '../base/errors.ts';
 import { JsonStore } from '../base/json-store.ts';
-import type { ProviderEntry } from '../config/schema.ts';
+import type { Config, ProviderEntry } from '../config/schema.ts';
 import { variablesIn } from '../config/variables.ts';
+import type { Redactor } from '../secrets/redactor.ts';
 import { isCredential, urlPasswords } from '../secrets/secret-values.ts';
 
 /** What to redact for an entry, whether or not its variables have been filled in. */
@@ -21,6 +22,25 @@ export function secretsOf(
 /** The providers that `bugbuster secret set` has stored a key for: their names, and nothing of the keys. */
 export function keyedProviders(home: string): JsonStore<true> {
   return new JsonStore(join(home, 'keyed-providers.json'));
+}
+
+/** A prompt is logged before its model is opened, so the redactor must know the stored keys of these settings sooner. */
+export async function learnStoredKeys({
+  home,
+  config,
+  redactor,
+}: {
+  home: string;
+  config: Config;
+  redactor: Redactor;
+}): Promise<void> {
+  const names = new Set([config.default_provider, ...config.fallback_providers, ...Object.keys(config.providers)]);
+  for (const [name] of keyedProviders(home).entries()) {
+    if (!names.has(name)) continue;
+    const { readSecret } = await import('../secrets/keyring.ts');
+    // A store that cannot be opened is reported when the provider needs its key.
+    redactor.add((await readSecret(name).catch(() => undefined)) ?? '');
+  }
 }
 
 function howToGiveKey(name: string): string {
