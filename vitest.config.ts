@@ -7,7 +7,7 @@ export default defineConfig({
     projects: [
       { test: { name: 'quick', include: ['test/**/*.test.ts'], exclude: ['test/slow/**'], testTimeout: 60_000 } },
       { test: { name: 'slow', include: ['test/slow/**/*.test.ts'], testTimeout: 1_800_000, fileParallelism: false } },
-      { test: { name: 'bench', include: ['bench/run.ts'], testTimeout: 3_600_000 } },
+      { test: { name: 'bench', include: ['bench/run.ts'], testTimeout: 3_600_000, hookTimeout: 600_000 } },
     ],
   },
 });
