@@ -42,7 +42,9 @@ export function buildOf(hostScript: string): string {
 }
 
 export function sendLine(socket: Socket, message: ClientMessage | HostMessage): void {
-  if (socket.writable) socket.write(`${JSON.stringify(message)}\n`);
+  // JSON leaves these two as they are, and newer versions of `readline` end a line at them.
+  const line = JSON.stringify(message).replaceAll('\u2028', '\\u2028').replaceAll('\u2029', '\\u2029');
+  if (socket.writable) socket.write(`${line}\n`);
 }
 
 function connectTo(path: string): Promise<Socket | undefined> {
