@@ -42,7 +42,8 @@ export async function chooseFirstModel(
 
   try {
     record('find-servers', 'auto', 'running', 'model servers on this machine');
-    const servers = await detectLocalServers({ env, untrusted: [project.root], signal: client.signal });
+    const recordProgram = (argv: readonly string[]): void => trail.recordProgram(argv);
+    const servers = await detectLocalServers({ env, untrusted: [project.root], signal: client.signal, recordProgram });
     const choice = (await chooseServer(servers, offer)) ?? (await chooseEmbedded(environment, machine, client, offer));
     if (!choice) {
       const advice = `Pass --provider and --model, or name a server under providers in ${home}/config.yaml.`;

@@ -52,6 +52,12 @@ export class AuditTrail {
     });
   }
 
+  /** A program that a model provider needs, before it is started. */
+  recordProgram(argv: readonly string[]): void {
+    const row = { kind: 'action', name: 'provider-program', risk_level: 0, approval: 'auto' } as const;
+    this.record({ ...row, detail: argv.join(' '), result: 'started' });
+  }
+
   /** Throws where the row cannot be written, so that what cannot be logged does not run. */
   record({ destination = null, ...row }: Row): void {
     // Later rows name the model that asked for them.

@@ -139,6 +139,7 @@ export class ModelGate {
 
   async #withRetries<T>(leg: Leg, signal: AbortSignal, attempt: () => Promise<T>): Promise<T> {
     const { settings, emit } = this.#options;
+    let lastFault = '';
     for (let failed = 1, timedOut = 0; ; failed++) {
       try {
         return await attempt();
@@ -153,7 +154,10 @@ export class ModelGate {
         // A server that was up may be restarting, and a network comes back. One that was never started will not.
         const mayReturn = Boolean(leg.wasUp || (leg.offDevice && leg === this.#legs.at(-1)));
         const next = nextAttempt(error, { failed, timedOut, maxRetries: settings.max_retries, mayReturn });
-        if ('why' in next) throw new GaveUp(error.message + next.why);
+        // Of a server that died in the middle of a reply, later attempts know only that nothing listens.
+        const isDown = error.fault.kind === 'unreachable';
+        if (!isDown) lastFault = `${error.message} `;
+        if ('why' in next) throw new GaveUp((isDown ? lastFault : '') + error.message + next.why);
         const reason = `${error.message} Retry ${failed} of ${settings.max_retries} follows a wait`;
         emit({ type: 'model.waiting', seconds: Math.ceil(next.waitMs / 100) / 10, reason, retry: failed });
         await sleep(next.waitMs, undefined, { signal }).catch(() => signal.throwIfAborted());
@@ -166,14 +170,15 @@ export class ModelGate {
       leg.offDevice = contact.destination !== null;
       this.#log(contact, 'describe', detail);
     };
+    const recordProgram = (argv: readonly string[]): void => this.#options.trail.recordProgram(argv);
     const warn = (text: string): void => this.#warnOnce(text);
     leg.model = await watched(this.#watch(leg.provider.name, signal), (signal) =>
-      leg.provider.open({ signal, record, warn }),
+      leg.provider.open({ signal, record, recordProgram, warn }),
     );
     return leg.model;
   }
 
-  /** One request, with a row in the log before it and one after. */
+  /** One attempt. Each request that it takes has a row in the log before it and one after. */
   async #attempt(
     model: Model,
     request: ModelRequest,
@@ -201,9 +206,10 @@ export class ModelGate {
         running.abort(error);
       }
     };
+    const logStart = (): void => this.#log(model, 'started', `${request.messages.length} messages`);
 
     signal.throwIfAborted();
-    this.#log(model, 'started', `${request.messages.length} messages`);
+    logStart();
     signal.addEventListener('abort', cancel);
     let reply: Reply;
     try {
@@ -214,7 +220,11 @@ export class ModelGate {
           heard(delta);
           receive(delta);
         };
-        return model.wire.stream(request, onDelta, own);
+        return model.wire.stream(request, onDelta, own, (why) => {
+          own.throwIfAborted();
+          this.#log(model, 'failed', why);
+          logStart();
+        });
       });
     } catch (error) {
       this.#log(model, running.signal.aborted ? 'interrupted' : 'failed', messageOf(error));

@@ -20,8 +20,10 @@ export interface Model extends Contact {
 /** What opening a provider needs of the gate. */
 export interface Opening {
   signal: AbortSignal;
-  /** Called before a question about the model leaves this machine, or a program is run. It throws to forbid that. */
+  /** Called before a question about the model leaves this machine. It throws to forbid that. */
   record(contact: Contact, detail: string): void;
+  /** Likewise before a program is started for the provider, then or for a later request. */
+  recordProgram(argv: readonly string[]): void;
   warn(text: string): void;
 }
 

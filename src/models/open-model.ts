@@ -46,7 +46,7 @@ export function openModel(candidate: Candidate, context: OpenContext, opening: O
 async function openEmbedded(
   { name, entry, admit }: Candidate,
   { home, env }: OpenContext,
-  { signal }: Opening,
+  { signal, recordProgram }: Opening,
 ): Promise<Model> {
   const model =
     entry.model ??
@@ -59,7 +59,7 @@ async function openEmbedded(
   if (!modelPath) throw new UsageError(`The model ${model} is not here. Fetch it with: bugbuster models pull ${model}`);
   admit('device', 'device');
   const { embeddedWire } = await import('./embedded/embedded-wire.ts');
-  const wire = embeddedWire({ home, env, modelPath, window: entry.context_window });
+  const wire = embeddedWire({ home, env, modelPath, window: entry.context_window, recordProgram });
   const contact: Contact = { label: { provider: name, model, location: 'device' }, destination: null };
   const facts = await wire.describe(signal);
   // The engine has already held the entry's window to what the model was trained for.
@@ -73,12 +73,8 @@ async function openServed(
   opening: Opening,
 ): Promise<Model> {
   const { name, entry: given, admit } = candidate;
-  const { signal, record } = opening;
-  const serverContext = { env: context.env, untrusted: context.untrusted, signal };
-  if (type === 'foundry_local' && given.base_url === undefined) {
-    const label = { provider: name, model: given.model ?? '', location: 'device' } as const;
-    record({ label, destination: null }, 'ask the foundry program for its port');
-  }
+  const { signal, record, recordProgram } = opening;
+  const serverContext = { env: context.env, untrusted: context.untrusted, signal, recordProgram };
   const server = await openServer(type, given, serverContext);
   const place = placeOf(name, server.url, given.location);
   const admitted = (model = '', relayedTo?: Location): Contact => {

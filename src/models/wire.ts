@@ -48,11 +48,19 @@ export interface ModelFacts {
   location?: Location;
 }
 
-/** One way to reach one model. It makes a single attempt: timeouts, retries and logging are the caller's. */
+/** One way to reach one model. Timeouts, retries and logging are the caller's. */
 export interface Wire {
   describe(signal: AbortSignal): Promise<ModelFacts>;
-  /** Rejects with a `ModelError`, or with the signal's reason. */
-  stream(request: ModelRequest, onDelta: (delta: Delta) => void, signal: AbortSignal): Promise<Reply>;
+  /**
+   * Rejects with a `ModelError`, or with the signal's reason. Where a server redirects the request or wants it spelled
+   * differently, `onResend` is told why before it goes out again, and throws to forbid that.
+   */
+  stream(
+    request: ModelRequest,
+    onDelta: (delta: Delta) => void,
+    signal: AbortSignal,
+    onResend: (why: string) => void,
+  ): Promise<Reply>;
   /** Lets go of connections, so that the process can exit. */
   close(): void;
 }

@@ -26,6 +26,7 @@ export async function realEngine(modelName) {
   await load('engine-install').installEngine(cache, () => {}, never);
   return {
     ...wires,
+    embeddedWire: (options) => wires.embeddedWire({ recordProgram() {}, ...options }),
     modelPath: await load('pull').pullModel(cache, modelName, () => {}, never),
     hostScript: join(dist, 'engine-host.cjs'),
     /** Gives a home the cached engine. */

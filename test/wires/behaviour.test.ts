@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { call, calls, edit, read, say, write } from '../support/scripted-model.ts';
+import { writeFiles } from '../support/world.ts';
 import { FORMATS } from './mock-formats.ts';
 import { mockServer, worldWith } from './mock-server.ts';
 
@@ -70,6 +71,27 @@ describe.each(Object.keys(FORMATS))('%s', (type) => {
     expect(last).toBeLessThan(refused);
   });
 
+  it('names the cause when the server dies in the middle of a reply, and goes on later', async () => {
+    const die = (response, body) => {
+      const chunks = FORMATS[type].stream({ text: ['Half of ', 'it.'], ...write('half.txt', 'x') }, 2, body, new Map());
+      const sent = chunks.slice(0, -1).join('');
+      response.write(sent.slice(0, -10), () => mock.close());
+    };
+    const { world, mock, exec } = await worldWith(type, [write('a.txt', 'one'), die], {
+      settings: { agent: { max_retries: 1 } },
+    });
+    const { code, result, events } = await exec();
+    expect([code, result.changed, world.exists('half.txt')]).toEqual([1, ['a.txt'], false]);
+    expect(result.reason).toMatch(/broke off before its end \(the connection was lost\).*Cannot reach.*2 attempts/);
+    expect(events).toContainEqual({ type: 'model.withdrawn' });
+
+    const restarted = await mockServer(type);
+    world.configure({ provider: restarted.entry });
+    expect([(await exec({ args: ['--continue'] })).code, restarted.refusals]).toEqual([0, []]);
+    expect(JSON.stringify(restarted.requests[0])).toContain('a.txt');
+    expect(JSON.stringify(restarted.requests[0])).not.toMatch(/Half of|half\.txt/);
+  });
+
   it('calls tools by text when told to', async () => {
     const steps = [say(hermes('read', { path: 'a.txt' }) + hermes('read', { path: 'b.txt' }))];
     const { mock, exec } = await worldWith(type, steps, {
@@ -83,6 +105,33 @@ describe.each(Object.keys(FORMATS))('%s', (type) => {
     expect(turns.map(({ role }) => role)).toEqual(['user', 'assistant', 'user']);
     expect(JSON.stringify(turns[2])).toMatch(/<tool_response>.*one.*<tool_response>.*two/);
   });
+});
+
+it('logs each request that carries the conversation, also one that is turned down or redirected', async () => {
+  const steps = [
+    { status: 400, message: 'Unsupported parameter: stream_options' },
+    { status: 307, headers: { location: '/v1/chat/completions' } },
+  ];
+  const { world, mock, exec } = await worldWith('openai_compat', steps, { provider: { location: 'remote' } });
+  expect([(await exec()).code, mock.requests.length]).toEqual([0, 3]);
+  const rows = (await world.audit('--external')).filter(({ result }) => result !== 'describe');
+  expect(rows.map(({ result }) => result)).toEqual(['started', 'failed', 'started', 'failed', 'started', 'ok']);
+  expect([rows[1].detail, rows[3].detail]).toEqual([
+    expect.stringContaining('stream_options'),
+    expect.stringContaining('redirects'),
+  ]);
+});
+
+it("logs each of Foundry Local's status commands", async () => {
+  const { world, mock, exec } = await worldWith('foundry_local', [], { provider: { base_url: undefined } });
+  writeFiles(world.base, { 'bin/foundry': `#!/bin/sh\n[ "$1" = service ] && echo ${mock.origin}\n` });
+  world.sh('chmod +x ../bin/foundry');
+  expect((await exec({ env: { PATH: `${world.base}/bin:${world.env.PATH}` } })).code).toBe(0);
+  const rows = (await world.audit()).filter(({ name }) => name === 'provider-program');
+  expect(rows.map(({ detail }) => detail.replace(world.base, ''))).toEqual([
+    '/bin/foundry server status -o json',
+    '/bin/foundry service status',
+  ]);
 });
 
 it('carries one conversation through every format, with ids that only the first takes', async () => {

@@ -9,7 +9,7 @@ import { SHOWN } from './mock-formats.ts';
 import { mockServer, never, wireTo } from './mock-server.ts';
 
 const GB = 1024 ** 3;
-const context = (more) => ({ env: { PATH: '' }, untrusted: [], signal: never, ...more });
+const context = (more) => ({ env: { PATH: '' }, untrusted: [], signal: never, recordProgram() {}, ...more });
 const LLAMA = {
   '/v1/models': { data: [{ id: 'small.gguf', owned_by: 'llamacpp', meta: { n_params: 1.7e9, size: 5 } }] },
   '/props': {

@@ -59,11 +59,11 @@ export async function mockServer(type, steps = [], routes = FORMATS[type].routes
 }
 
 /** The built binary, set up to use a mock. */
-export async function worldWith(type, steps, { provider, routes, ...options } = {}) {
+export async function worldWith(type, steps, { provider, routes, settings, ...options } = {}) {
   const mock = await mockServer(type, steps, routes);
   const world = await createWorld({
     ...options,
-    config: { provider: { ...mock.entry, context_window: undefined, ...provider } },
+    config: { ...settings, provider: { ...mock.entry, context_window: undefined, ...provider } },
   });
   return { mock, world, exec: (more) => world.exec([], more) };
 }
@@ -82,7 +82,7 @@ export async function wireTo(mock, entry = {}, env = {}) {
   const { wire } = await openServer(
     mock.entry.type,
     { ...mock.entry, ...entry },
-    { env, untrusted: [], signal: never },
+    { env, untrusted: [], signal: never, recordProgram() {} },
   );
   async function ask(request = {}, signal = never) {
     const shown = { text: '', reasoning: '' };
@@ -90,7 +90,7 @@ export async function wireTo(mock, entry = {}, env = {}) {
       if (text) shown[type] += text;
     };
     const whole = { system: 'Be brief.', messages: [{ role: 'user', text: 'Go.' }], tools: TOOLS, ...request };
-    return { ...(await wire.stream(whole, onDelta, signal)), shown };
+    return { ...(await wire.stream(whole, onDelta, signal, () => {})), shown };
   }
   return { ask, describe: () => wire.describe(never), fault: (request) => ask(request).catch((error) => error) };
 }

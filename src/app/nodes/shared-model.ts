@@ -30,7 +30,8 @@ export class SharedModel {
     const { label, facts } = await this.#open().open(signal);
     // A server may name its model by a path, which is no business of another machine's.
     const model = label.model.replace(/^\/.*\//, '').replace(/[^ -~]/g, '?');
-    return { model: model.slice(0, 200) || 'unnamed', window: facts.window, tools: facts.tools, images: facts.images };
+    const { window, tools, images, continues } = facts;
+    return { model: model.slice(0, 200) || 'unnamed', window, tools, images, continues };
   }
 
   async chat(request: ModelRequest, onDelta: (delta: Delta) => void, signal: AbortSignal): Promise<Reply> {
@@ -67,13 +68,13 @@ export class SharedModel {
       ...provider,
       open: async (opening) => {
         const { wire, ...model } = await open(opening);
-        const stream: typeof wire.stream = (request, onDelta, signal) => {
+        const stream: typeof wire.stream = (request, onDelta, signal, onResend) => {
           const current = this.#current;
           const toBoth = (delta: Delta): void => {
             onDelta(delta);
             current?.onDelta(delta);
           };
-          return wire.stream(request, toBoth, signal).catch((error: unknown) => {
+          return wire.stream(request, toBoth, signal, onResend).catch((error: unknown) => {
             if (current && error instanceof ModelError) current.fault = error.fault;
             throw error;
           });

@@ -40,6 +40,7 @@ export const answers = {
     window,
     tools: z.optional(z.enum(['native', 'weak', 'none'])),
     images: z.optional(z.boolean()),
+    continues: z.optional(z.boolean()),
   }),
   chat: z.object({
     text,

@@ -26,6 +26,8 @@ export interface EmbeddedOptions {
   env?: NodeJS.ProcessEnv;
   /** How many heartbeats in a row the host may miss before it counts as frozen. */
   patience?: number;
+  /** Called before a host is started. It throws to forbid that. */
+  recordProgram(argv: readonly string[]): void;
 }
 
 interface Exchange {
@@ -132,7 +134,7 @@ export function embeddedWire(options: EmbeddedOptions): Wire {
         idleSeconds: idleSeconds(env),
       };
       for (let handshake = 0; handshake < HANDSHAKES; handshake++) {
-        const socket = await reachHost(home, env, signal);
+        const socket = await reachHost(home, env, options.recordProgram, signal);
         const reply = await exchange(socket, { home, patience, message, onDelta, signal });
         if (reply) return reply;
       }

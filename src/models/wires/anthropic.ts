@@ -148,7 +148,7 @@ export const anthropic: FormatFactory = (url, entry) => {
     adapt: (said, { messages }) =>
       /signature.{1,8}thinking|thinking.{1,60}cannot be modified/.test(said) && history.withdraw(messages),
 
-    async exchange({ request, facts, refused, reply, signal }) {
+    async exchange({ request, facts, refused, reply, events }) {
       const { system, temperature } = request;
       const limit = facts.maxOutputTokens;
       // The SDK's types have dropped `temperature`, which only older models take, and none while it thinks.
@@ -172,12 +172,7 @@ export const anthropic: FormatFactory = (url, entry) => {
       const count = (usage: object = {}): unknown =>
         Object.assign(counts, Object.fromEntries(Object.entries(usage).filter(([, value]) => value)));
       let reason: Answer['stop_reason'] = null;
-      for await (const event of server.events<RawMessageStreamEvent | Answer>(
-        'v1/messages',
-        body,
-        reply.alive,
-        signal,
-      )) {
+      for await (const event of events<RawMessageStreamEvent | Answer>('v1/messages', body)) {
         if (event.type === 'message_start') count(event.message.usage);
         else if (event.type === 'content_block_start') blocks.start(event.content_block);
         else if (event.type === 'content_block_delta') blocks.add(event.delta);

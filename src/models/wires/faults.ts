@@ -115,6 +115,9 @@ export function connectionFault(origin: string, error: unknown, idle: boolean, a
   return new ModelError(`Cannot reach ${origin} (${reason}). ${next}`, { kind: 'unreachable' });
 }
 
-export function unfinished(origin: string): ModelError {
-  return new ModelError(`The reply from ${origin} broke off before its end.`, { kind: 'transient' });
+/** `error` is that of the connection, where it failed. */
+export function unfinished(origin: string, error?: unknown): ModelError {
+  const lost = codeOf(error) === 'ECONNRESET' ? 'the connection was lost' : messageOf(error);
+  const why = error === undefined ? 'the server ended the stream' : lost;
+  return new ModelError(`The reply from ${origin} broke off before its end (${why}).`, { kind: 'transient' });
 }

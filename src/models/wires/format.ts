@@ -7,8 +7,6 @@ import type { Server } from './server.ts';
 export interface ServerFacts extends Omit<ModelFacts, 'tools'> {
   takesTools?: boolean;
   parameters?: number;
-  /** It goes on from an unfinished assistant message. */
-  continues?: boolean;
   maxOutputTokens?: number;
 }
 
@@ -18,7 +16,8 @@ export interface Exchange {
   /** Fields that the server has turned down. */
   refused: ReadonlySet<string>;
   reply: ReplyBuilder;
-  signal: AbortSignal;
+  /** Sends the request, and gives the events of the answer. `path` is relative to the base URL. */
+  events<T>(path: string, body: Buffer): AsyncIterable<T>;
   /** Asks the server about its model, where that was put off. */
   learn(): Promise<ServerFacts>;
 }
@@ -48,6 +47,8 @@ export interface ServerContext {
   /** Folders from which no program is started. */
   untrusted: readonly string[];
   signal: AbortSignal;
+  /** Called before a program is started. It throws to forbid that. */
+  recordProgram(argv: readonly string[]): void;
   /** Where `detectLocalServers` looks, in place of the usual addresses. A server that is left out is not looked for. */
   addresses?: Partial<Record<'ollama' | 'lm_studio' | 'llama_server' | 'foundry_local', string>>;
 }

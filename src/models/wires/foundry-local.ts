@@ -17,7 +17,7 @@ const LOOPBACK_ORIGIN = /http:\/\/(?:127\.0\.0\.1|localhost|\[::1\]):\d{1,5}(?![
 const START = 'Start it with `foundry server start` (`foundry service start` before version 0.10).';
 
 /** The address of Foundry Local, whose port changes at each start. */
-export async function findFoundry({ env, untrusted, signal }: ServerContext): Promise<string> {
+export async function findFoundry({ env, untrusted, signal, recordProgram }: ServerContext): Promise<string> {
   const program = findProgram('foundry', env, untrusted);
   if (!program) {
     const next = "Install Foundry Local, or set the provider's base_url.";
@@ -31,6 +31,7 @@ export async function findFoundry({ env, untrusted, signal }: ServerContext): Pr
     signal,
   };
   for (const args of STATUS_COMMANDS) {
+    recordProgram([program, ...args]);
     const output = await new Promise<string>((resolve) => {
       execFile(program, args, options, (error, stdout) => resolve(error ? '' : stdout)).stdin?.end();
     });

@@ -51,7 +51,7 @@ export const ollama: FormatFactory = (url, entry) => {
       return { ...facts, window: entry.context_window ?? fitting };
     },
 
-    async exchange({ request, facts, refused, reply, signal }) {
+    async exchange({ request, facts, refused, reply, events }) {
       const { system, messages, prefill, temperature, seed } = request;
       const fields: ChatRequest & { truncate: false; shift: false } = {
         model,
@@ -64,7 +64,7 @@ export const ollama: FormatFactory = (url, entry) => {
       const head = listItems(system ? [{ role: 'system', content: system }] : []);
       const tail = listItems(prefill ? [{ role: 'assistant', content: prefill }] : []);
       const body = requestBody(fields, refused, 'messages', [head].concat(messages.map(encoded), tail));
-      for await (const event of server.events<Partial<ChatResponse>>('api/chat', body, reply.alive, signal)) {
+      for await (const event of events<Partial<ChatResponse>>('api/chat', body)) {
         reply.reasoning(event.message?.thinking);
         reply.text(event.message?.content);
         for (const { function: call } of listOf(event.message?.tool_calls)) {

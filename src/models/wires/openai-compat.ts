@@ -118,10 +118,10 @@ export function chatCompletions(
     },
 
     async exchange(exchange) {
-      const { request, facts, reply, signal } = exchange;
+      const { request, facts, reply, events } = exchange;
       const calls = new CallDeltas();
       let unsure = request.tools.length > 0 && facts.takesTools === undefined;
-      for await (const chunk of server.events<Chunk>('chat/completions', bodyOf(exchange), reply.alive, signal)) {
+      for await (const chunk of events<Chunk>('chat/completions', bodyOf(exchange))) {
         if (chunk === DONE) {
           reply.finish ??= 'stop';
           break;

@@ -79,7 +79,7 @@ export const openAi: FormatFactory = (url, entry) => {
 
     adapt: (said, { messages }) => said.includes('invalid_encrypted_content') && history.withdraw(messages),
 
-    async exchange({ request, refused, reply, signal }) {
+    async exchange({ request, refused, reply, events }) {
       const fields: ResponseCreateParamsStreaming = {
         model,
         stream: true,
@@ -95,7 +95,7 @@ export const openAi: FormatFactory = (url, entry) => {
       const items: ResponseOutputItem[] = [];
       let streamed = false;
       let response: Response | undefined;
-      for await (const event of server.events<ResponseStreamEvent | Response>('responses', body, reply.alive, signal)) {
+      for await (const event of events<ResponseStreamEvent | Response>('responses', body)) {
         if (!('type' in event)) response = event.status && event;
         else if (event.type === 'response.output_text.delta' || event.type === 'response.refusal.delta') {
           streamed = true;

@@ -40,8 +40,6 @@ export class ReplyBuilder {
     });
   }
 
-  readonly alive = (): void => this.#onDelta({ type: 'alive' });
-
   /** Whether the text has reached one of the request's stop strings. */
   get stopped(): boolean {
     return this.#reader.state === 'stopped';

@@ -74,7 +74,9 @@ export function serverWire(format: Format, entry: ProviderEntry): Wire {
       return { window, tools: toolsFact(facts), images, continues: facts.continues || undefined, location };
     },
 
-    async stream(given, onDelta, signal) {
+    async stream(given, onDelta, signal, onResend) {
+      const listener = { onBytes: () => onDelta({ type: 'alive' }), onResend };
+      const events = <T>(path: string, body: Buffer) => format.server.events<T>(path, body, listener, signal);
       for (;;) {
         const facts = await learn(signal, Boolean(given.prefill));
         const request = await fitted(given, facts);
@@ -82,11 +84,12 @@ export function serverWire(format: Format, entry: ProviderEntry): Wire {
         const reply = new ReplyBuilder(format.server, request, finder, onDelta);
         try {
           await format
-            .exchange({ request, facts, refused, reply, signal, learn: () => learn(signal, true) })
+            .exchange({ request, facts, refused, reply, events, learn: () => learn(signal, true) })
             .catch(explain);
           return reply.end();
         } catch (error) {
           if (!(error instanceof Rejection) || reply.begun || !adapt(error, request)) throw error;
+          onResend(error.message);
         }
       }
     },

@@ -24,6 +24,12 @@ export interface ServerOptions {
   advice?: Advice;
 }
 
+export interface Listener {
+  onBytes(): void;
+  /** The request is about to be sent again, to another path. */
+  onResend(why: string): void;
+}
+
 async function readUpTo(response: IncomingMessage, limit: number): Promise<string> {
   let text = '';
   for await (const piece of response.setEncoding('utf8')) {
@@ -50,9 +56,9 @@ export class Server {
   /** Asks for a JSON answer. `path` is relative to the base URL. */
   async json<T>(path: string, signal: AbortSignal, body?: object): Promise<T> {
     const response = await this.#open(path, body && JSON.stringify(body), signal);
-    const text = await readUpTo(response, MAX_CHARACTERS).catch(() => {
+    const text = await readUpTo(response, MAX_CHARACTERS).catch((error: unknown) => {
       signal.throwIfAborted();
-      throw unfinished(this.url.origin);
+      throw unfinished(this.url.origin, error);
     });
     try {
       return JSON.parse(text) ?? {};
@@ -81,8 +87,8 @@ export class Server {
   }
 
   /** Gives the events of a streamed answer. An answer that is not streamed is one event. */
-  async *events<T>(path: string, body: Buffer, onBytes: () => void, signal: AbortSignal): AsyncGenerator<T> {
-    const response = await this.#open(path, body, signal);
+  async *events<T>(path: string, body: Buffer, listener: Listener, signal: AbortSignal): AsyncGenerator<T> {
+    const response = await this.#open(path, body, signal, listener.onResend);
     const reader = new EventReader();
     let received = 0;
     try {
@@ -91,14 +97,14 @@ export class Server {
         if (reader.framing === 'page') throw this.notAnApi('it sent a web page');
         received += piece.length;
         if (reader.waiting > MAX_CHARACTERS || received > MAX_STREAM_CHARACTERS) throw this.tooLarge();
-        onBytes();
+        listener.onBytes();
         for (const data of events) yield this.#parse(data) as T;
       }
       for (const data of reader.end()) yield this.#parse(data) as T;
     } catch (error) {
       response.destroy();
       signal.throwIfAborted();
-      throw error instanceof ModelError ? error : unfinished(this.url.origin);
+      throw error instanceof ModelError ? error : unfinished(this.url.origin, error);
     } finally {
       // Read to its end, the connection serves the next request. One that the server keeps busy is dropped.
       response.on('error', () => {}).resume();
@@ -139,7 +145,12 @@ export class Server {
     return target;
   }
 
-  async #open(path: string, body: string | Buffer | undefined, signal: AbortSignal): Promise<IncomingMessage> {
+  async #open(
+    path: string,
+    body: string | Buffer | undefined,
+    signal: AbortSignal,
+    onResend?: Listener['onResend'],
+  ): Promise<IncomingMessage> {
     const { origin } = this.url;
     let target = this.#locate(path);
     for (let redirects = 0; ; redirects++) {
@@ -165,6 +176,7 @@ export class Server {
             "If that address is right, put it in the provider's base_url.",
         );
       }
+      onResend?.(`${origin} redirects to ${target.pathname}.`);
     }
   }
 }
