@@ -1,4 +1,4 @@
-import { tokenShapes } from './token-shapes.ts';
+import { tokenFinder } from './token-shapes.ts';
 
 export const REDACTION_MARK = '[REDACTED]';
 export const MIN_SECRET_LENGTH = 8;
@@ -25,7 +25,7 @@ export class Redactor {
   readonly #values = new Set<string>();
   /** The values that hold white space, which a stream cannot find by looking at one word. */
   readonly #phrases: string[] = [];
-  readonly #shapes = tokenShapes();
+  readonly #findTokens = tokenFinder();
   #margin = REDACTION_MARGIN;
 
   /** Learns a value, also as it would be spelled with other line endings, or inside JSON, a URL or base64. */
@@ -110,9 +110,7 @@ export class Redactor {
       }
       for (const place of places) found.push(place);
     }
-    for (let match = this.#shapes.exec(window); match; match = this.#shapes.exec(window)) {
-      found.push([offset + match.index, offset + this.#shapes.lastIndex]);
-    }
+    for (const [from, to] of this.#findTokens(window)) found.push([offset + from, offset + to]);
     const joined: Span[] = [];
     for (const span of found.sort((a, b) => a[0] - b[0])) join(joined, span);
     return joined.filter(([from, to]) => from < end && to > start);

@@ -130,3 +130,15 @@ test.each([
 test('a stream gives out finished words at once', () => {
   expect(redactor().stream().push('one two thr')).toBe('one two ');
 });
+
+test.each([
+  ['an escaped line break', 'one\\n'],
+  ['a percent-encoded sign', 'token%3D'],
+  ['a colour code', '\x1b[1;32m'],
+])('hides a token that follows %s', (_, before) => {
+  expect(redactor().redact(`${before}${GITHUB} ${before}${AWS}`)).toBe(`${before}[REDACTED] ${before}[REDACTED]`);
+});
+
+test('the inside of a word is no token, and hides none that follows', () => {
+  expect(redactor().redact(`x${AWS} x${'glpat'}-a-${GITHUB}`)).toBe(`x${AWS} xglpat-a-[REDACTED]`);
+});
