@@ -1,5 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument } from 'yaml';
+import type { core } from 'zod/mini';
 import { decodeText } from '../base/decode-text.ts';
 import { digest } from '../base/digest.ts';
 import { ifExists, messageOf, UsageError } from '../base/errors.ts';
@@ -24,22 +25,41 @@ export function readConfigFile(path: string): LoadedFile | undefined {
   return { path, values: parseConfig(decodeText(bytes), path), digest: digest(bytes) };
 }
 
-export function parseConfig(text: string, path: string): ConfigFile {
+export function parseConfig(saved: string, path: string): ConfigFile {
+  // In YAML a lone CR ends a line too. The library reads on, and so would take a whole file for its first comment.
+  const text = saved.replace(/\r(?!\n)/g, '\n');
   const lineCounter = new LineCounter();
   // Without `prettyErrors` a message never quotes the line, which may hold a key.
   const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false });
   const at = (offset: number): string => `${path}:${lineCounter.linePos(offset).line}`;
 
+  const wrong = (problems: string[]): UsageError => {
+    // Text that is copied from a web page has these, and no editor shows them.
+    const odd = text.search(/^[ \w.-]*:?\u00a0/m);
+    const cause = odd < 0 ? [] : [`${at(odd)}: that line has a no-break space. Type ordinary spaces in its place.`];
+    return new UsageError([...cause, ...problems].join('\n'));
+  };
+
   const [error] = document.errors;
-  if (error) throw new UsageError(`${at(error.pos[0])}: not valid YAML: ${error.message}. Correct that line.`);
+  if (error) throw wrong([`${at(error.pos[0])}: not valid YAML: ${error.message}. Correct that line.`]);
 
   const parsed = fileSchema.safeParse(plainValues(document, path), { reportInput: true });
   if (parsed.success) return parsed.data;
   const problems = parsed.error.issues.slice(0, 10).map((issue) => {
     const keys = issue.code === 'unrecognized_keys' ? [...issue.path, ...issue.keys.slice(0, 1)] : issue.path;
-    return `${at(offsetOf(document.contents, keys))}: ${describeIssue(fileSchema, issue)}`;
+    return `${at(offsetOf(document.contents, keys))}: ${describeIssue(fileSchema, issue)}${adviceOn(issue)}`;
   });
-  throw new UsageError(problems.join('\n'));
+  throw wrong(problems);
+}
+
+/** What to type instead, for a value that looks right. */
+export function adviceOn(issue: core.$ZodIssue): string {
+  if (issue.code === 'custom') return ` ${issue.message}`;
+  if (issue.code !== 'invalid_type') return '';
+  const { expected, input } = issue;
+  if (expected === 'string') return ['number', 'boolean'].includes(typeof input) ? ' Put it in quotes.' : '';
+  const isQuoted = typeof input === 'string' && /^(?:\d+(?:\.\d+)?|true|false)$/.test(input);
+  return isQuoted && ['int', 'number', 'boolean'].includes(expected) ? ' Write it without quotes.' : '';
 }
 
 /** A key with nothing after it, as when all of its lines are commented out, counts as absent. */

@@ -3,9 +3,10 @@ import { join } from 'node:path';
 import * as z from 'zod/mini';
 import { decodeText } from '../base/decode-text.ts';
 import { digest } from '../base/digest.ts';
-import { attempt, ifExists, UsageError } from '../base/errors.ts';
+import { ifExists, messageOf, UsageError } from '../base/errors.ts';
 import { JsonStore } from '../base/json-store.ts';
 import { describeIssue } from '../base/schema-issues.ts';
+import { adviceOn } from './config-file.ts';
 import { type LoadedConfig, trustStore, type UntrustedFile, UntrustedProject } from './load-config.ts';
 import { leavesOf } from './loosening.ts';
 import { MCP_SWITCHES, type McpEntry, mcpServer } from './schema.ts';
@@ -54,6 +55,19 @@ function isSwitchedOn(home: string, root: string): boolean {
     .some(([key, enabled]) => enabled && key.endsWith(suffix));
 }
 
+function jsonOf(text: string, path: string): unknown {
+  try {
+    return JSON.parse(text.trim() ? text : '{}');
+  } catch (error) {
+    // The parser's own message quotes the text, which may hold a key.
+    const position = /at position (\d+)/.exec(messageOf(error))?.[1];
+    const line = position ? `:${text.slice(0, Number(position)).split('\n').length}` : '';
+    throw new UsageError(
+      `${path}${line} is not valid JSON, which allows no comments and no comma before } or ]. Correct it.`,
+    );
+  }
+}
+
 /** The project's `.mcp.json`, if it names any server, in the form that trust is given to. */
 export function readMcpFile(root: string): UntrustedFile | undefined {
   const path = join(root, '.mcp.json');
@@ -61,12 +75,11 @@ export function readMcpFile(root: string): UntrustedFile | undefined {
   if (!stats) return undefined;
   if (!stats.isFile() || stats.size > MAX_BYTES) throw new UsageError(`${path} must be a JSON file of at most 1 MB.`);
   const bytes = readFileSync(path);
-  // The parser's own message quotes the text, which may hold a key.
-  const json: unknown = attempt(() => JSON.parse(decodeText(bytes)));
-  if (json === undefined) throw new UsageError(`${path} is not valid JSON. Correct it.`);
-  const parsed = sharedFile.safeParse(json, { reportInput: true });
+  const parsed = sharedFile.safeParse(jsonOf(decodeText(bytes), path), { reportInput: true });
   if (!parsed.success)
-    throw new UsageError(parsed.error.issues.map((issue) => `${path}: ${describeIssue(sharedFile, issue)}`).join('\n'));
+    throw new UsageError(
+      parsed.error.issues.map((issue) => `${path}: ${describeIssue(sharedFile, issue)}${adviceOn(issue)}`).join('\n'),
+    );
   const entries = Object.entries(parsed.data.mcpServers ?? {}).map(([name, { type, ...entry }]) => [
     name,
     { ...entry, type: type === 'http' ? 'streamable-http' : type },

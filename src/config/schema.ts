@@ -14,6 +14,10 @@ function section<Shape extends z.core.$ZodLooseShape>(shape: Shape) {
 
 const text = z.string();
 const texts = z.array(text);
+/** A whole URL would match no connection, and nothing would say why. */
+const hosts = z.array(
+  text.check(z.refine((host) => !host.includes('/'), 'Write host or host:port, with no scheme and no path.')),
+);
 const flag = z.boolean();
 const count = z.int().check(z.positive());
 /** Timers overflow at about 24 days. */
@@ -52,7 +56,7 @@ export const mcpServer = section({
   command: text,
   args: texts,
   env: z.record(text.check(z.regex(/^[A-Za-z_]\w*$/)), text),
-  hosts: texts,
+  hosts,
   folders: texts,
   write: flag,
   url: text,
@@ -100,7 +104,7 @@ export const fileSchema = section({
     sandbox: z.enum(['auto', 'container']),
     sandbox_dir: text,
     allow_network: flag,
-    allowed_hosts: texts,
+    allowed_hosts: hosts,
     pass_env: texts,
     allow_secrets: texts,
     blocked_commands: texts,

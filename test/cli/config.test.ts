@@ -14,6 +14,10 @@ describe('a wrong configuration', () => {
     ['\n\nagent:\n  permission_mode: aks\n', /config\.yaml:4: .*Did you mean "ask"\?/],
     ['tools:\n  bash_timeout: soon\n', /config\.yaml:2: tools\.bash_timeout must be a number/],
     ['agent:\n\tpermission_mode: ask\n', /config\.yaml:2: not valid YAML: Tabs/],
+    ['agent:\n  permission_mode:\u00a0ask\n', /config\.yaml:2: that line has a no-break space/],
+    ['agent:\n  max_steps: "20"\n', /config\.yaml:2: .*number\. Write it without quotes\./],
+    ['commands:\n  test: [sleep, 5]\n', /config\.yaml:2: .*must be text\. Put it in quotes\./],
+    ['security:\n  allowed_hosts: [https://a.example]\n', /config\.yaml:2: .*Write host or host:port/],
     ['providers:\n  a: {type: olama}\n', /config\.yaml:2: .*Did you mean "ollama"\?/],
     [
       `providers:\n  a: {type: openai_compat, base_url: "\${WHERE}", model: m}\ndefault_provider: a`,
@@ -38,10 +42,18 @@ describe('a wrong configuration', () => {
 it.each([
   ['a BOM and CRLF', Buffer.from('\ufeffagent:\r\n  permission_mode: deny\r\n')],
   ['UTF-16', Buffer.from('\ufeffagent:\n  permission_mode: deny\n', 'utf16le')],
+  ['CR alone', '# mine\ragent:\r  permission_mode: deny\r'],
   ['emptied sections', 'providers:\nagent:\n  permission_mode: deny\n  permissions:\ntools:\n  # bash_timeout: 5\n'],
 ])('reads a file saved with %s', async (_, content) => {
   const world = await createWorld({ files: { 'bugbuster.yaml': content } });
   expect((await world.exec([write('a', 'x')])).finished[0].status).toBe('refused');
+});
+
+it('names the line at which .mcp.json stops being JSON, and takes an empty one', async () => {
+  const world = await createWorld({ files: { '.mcp.json': '{\n  // mine\n  "mcpServers": {}\n}\n' } });
+  expect((await world.run(['mcp', 'list'])).stderr).toMatch(/\.mcp\.json:2 is not valid JSON.*no comments/);
+  world.write({ '.mcp.json': '\n' });
+  expect((await world.run(['mcp', 'list'])).stdout).toContain('There are no MCP servers.');
 });
 
 describe('project trust', () => {
