@@ -1,9 +1,15 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
 import { GGMLQuantizationType, gguf } from '@huggingface/gguf';
+import fc from 'fast-check';
 import { expect, it } from 'vitest';
+import { Failure } from '../../src/base/errors.ts';
+import { convertToGguf } from '../../src/models/embedded/convert/convert.ts';
+import { describeLlama } from '../../src/models/embedded/convert/llama-metadata.ts';
 import { halfToFloat } from '../../src/models/embedded/convert/safetensors.ts';
 import { pullModel } from '../../src/models/embedded/pull.ts';
+import { damaged, fuzzing } from '../support/garbage.ts';
+import { writeFiles } from '../support/world.ts';
 import { mockHub } from './mock-hub.ts';
 import { never, temporaryHome } from './temporary-home.ts';
 
@@ -31,8 +37,11 @@ function safetensors(dtype, shapes) {
     header[name] = { dtype, shape, data_offsets: [data.length, data.length + bytes.length] };
     data = Buffer.concat([data, bytes]);
   }
-  return Buffer.concat([Buffer.from(BigUint64Array.of(BigInt(json(header).length)).buffer), json(header), data]);
+  return withHeader(json(header), data);
 }
+
+const withHeader = (header, data) =>
+  Buffer.concat([Buffer.from(BigUint64Array.of(BigInt(header.length)).buffer), header, data]);
 
 function repository({ dtype = 'BF16', config = {}, extra = {} } = {}) {
   return {
@@ -114,4 +123,41 @@ it.each([
 it('refuses a tensor that it does not know, rather than leave it out', async () => {
   const hub = await mockHub(repository({ extra: { 'model.layers.0.self_attn.q_proj.bias': [8] } }));
   await expect(pull(hub)).rejects.toThrow('q_proj.bias');
+});
+
+const SHARD = 'model-00002-of-00002.safetensors';
+const sound = repository();
+const dataStart = 8 + sound[SHARD].readUInt32LE(0);
+const soundHeader = JSON.parse(sound[SHARD].toString('utf8', 8, dataStart));
+const shardWith = (header) => withHeader(json(header), sound[SHARD].subarray(dataStart));
+
+async function convert(folder, changes) {
+  writeFiles(folder, { ...sound, ...changes });
+  const model = describeLlama('tiny', new Map(Object.keys(sound).map((name) => [name, join(folder, name)])));
+  await convertToGguf(model, [join(folder, SHARD)], join(folder, 'out'), () => {}, never);
+}
+
+it('refuses a tensor whose shape does not fit its data, rather than read its neighbour', async () => {
+  const name = 'model.layers.0.mlp.down_proj.weight';
+  const header = { ...soundHeader, [name]: { ...soundHeader[name], shape: [2, 4] } };
+  await expect(convert(temporaryHome(), { [SHARD]: shardWith(header) })).rejects.toThrow(`the shape of ${name}`);
+});
+
+it('converts a damaged repository, or says what is wrong with it', async () => {
+  const folder = temporaryHome();
+  const names = fc.constantFrom('config.json', 'tokenizer.json', 'tokenizer_config.json');
+  const changes = fc.oneof(
+    names.chain((name) => damaged(JSON.parse(sound[name])).map((value) => ({ [name]: json(value) }))),
+    damaged(soundHeader).map((header) => ({ [SHARD]: shardWith(header) })),
+    fc
+      .tuple(fc.constantFrom(...Object.keys(sound)), fc.nat())
+      .map(([name, length]) => ({ [name]: sound[name].subarray(0, length % sound[name].length) })),
+    fc.uint8Array().map((bytes) => ({ [SHARD]: withHeader(bytes, bytes) })),
+  );
+  const isNamed = (given) =>
+    convert(folder, given).then(
+      () => {},
+      (error) => void expect(error).toBeInstanceOf(Failure),
+    );
+  await fc.assert(fc.asyncProperty(changes, isNamed), fuzzing(150));
 });

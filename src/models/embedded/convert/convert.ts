@@ -7,7 +7,6 @@ import { listTensors, readFloats, type SourceTensor, unconvertible } from './saf
 interface Tensor {
   source: SourceTensor;
   name: string;
-  count: number;
   quantized: boolean;
   bytes: number;
 }
@@ -33,12 +32,11 @@ const NAMES: Record<string, string> = {
 function plan(source: SourceTensor): Tensor {
   const [, layer, part = ''] = /^(?:model\.layers\.(\d+)\.)?(.+)\.weight$/.exec(source.name) ?? [];
   if (!Object.hasOwn(NAMES, part)) throw unconvertible(`a plain Llama model has no tensor ${source.name}`);
-  const count = source.shape.reduce((product, size) => product * size, 1);
+  const { count } = source;
   const quantized = source.shape.length === 2 && (source.shape[1] ?? 0) % BLOCK_VALUES === 0;
   return {
     source,
     name: `${layer === undefined ? '' : `blk.${layer}.`}${NAMES[part]}.weight`,
-    count,
     quantized,
     bytes: quantized ? (count / BLOCK_VALUES) * BLOCK_BYTES : count * 4,
   };
@@ -84,13 +82,15 @@ function interleaveHalves(head: Float32Array, columns: number): void {
 
 /** Yields a tensor's bytes in pieces. Each piece is valid until the next is asked for. */
 async function* encode(tensor: Tensor, headSize: number): AsyncGenerator<Uint8Array> {
-  const columns = tensor.source.shape.at(-1) ?? 1;
+  const { count, shape, name } = tensor.source;
+  const columns = shape.at(-1) ?? 1;
   const rotated = /attn_[qk]\./.test(tensor.name);
-  const step = Math.min(tensor.count, rotated ? headSize * columns : CHUNK_VALUES);
+  if (rotated && count % (headSize * columns) !== 0) throw unconvertible(`${name} does not hold whole attention heads`);
+  const step = Math.min(count, rotated ? headSize * columns : CHUNK_VALUES);
   const buffer = new Float32Array(step);
   const blocks = new Int8Array(Math.ceil(step / BLOCK_VALUES) * BLOCK_BYTES);
-  for (let start = 0; start < tensor.count; start += step) {
-    const values = buffer.subarray(0, Math.min(step, tensor.count - start));
+  for (let start = 0; start < count; start += step) {
+    const values = buffer.subarray(0, Math.min(step, count - start));
     await readFloats(tensor.source, start, values);
     if (rotated) interleaveHalves(values, columns);
     if (tensor.quantized) quantizeQ8(values, blocks);

@@ -1,6 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { GGUFValueType } from '@huggingface/gguf';
-import { unconvertible } from './safetensors.ts';
+import * as z from 'zod/mini';
+import { isObject } from '../../wires/json.ts';
+import { parseAs, unconvertible } from './safetensors.ts';
 
 export type Metadata = Record<string, { type: GGUFValueType; subType?: GGUFValueType; value: unknown }>;
 
@@ -9,60 +11,77 @@ export interface LlamaModel {
   headSize: number;
 }
 
-interface Config {
-  model_type?: string;
-  vocab_size: number;
-  hidden_size: number;
-  intermediate_size: number;
-  num_hidden_layers: number;
-  num_attention_heads: number;
-  num_key_value_heads?: number;
-  head_dim?: number;
-  max_position_embeddings: number;
-  rms_norm_eps: number;
-  rope_theta?: number;
-  rope_scaling?: unknown;
-  rope_parameters?: { rope_type?: string; rope_theta?: number };
-  bos_token_id?: number;
-  eos_token_id?: number | number[];
-}
+/** Far above any real model's, so that a damaged file cannot ask for endless memory. */
+const MAX_VOCABULARY = 2_000_000;
 
-interface PreTokenizer {
-  type: string;
-  use_regex?: boolean;
-  individual_digits?: boolean;
-  pretokenizers?: PreTokenizer[];
-}
+const count = z.int().check(z.gte(1), z.lt(2 ** 32));
+const tokenId = z.int().check(z.gte(0), z.lt(MAX_VOCABULARY));
 
-interface Tokenizer {
-  added_tokens: { id: number; content: string; special: boolean }[];
-  pre_tokenizer: PreTokenizer | null;
-  model: { type: string; vocab: Record<string, number>; merges: (string | string[])[] };
-}
+/** A `z.record` would drop the token `__proto__`. */
+const isVocabulary = (value: unknown): boolean =>
+  isObject(value) && Object.values(value).every((id) => tokenId.safeParse(id).success);
 
-interface TokenizerConfig {
-  chat_template?: unknown;
-  add_bos_token?: boolean;
-  eos_token?: unknown;
-}
+const CONFIG = z.object({
+  vocab_size: count.check(z.lte(MAX_VOCABULARY)),
+  hidden_size: count,
+  intermediate_size: count,
+  num_hidden_layers: count,
+  num_attention_heads: count,
+  num_key_value_heads: z.nullish(count),
+  head_dim: z.nullish(count),
+  max_position_embeddings: count,
+  rms_norm_eps: z.number(),
+  rope_theta: z.nullish(z.number()),
+  rope_scaling: z.optional(z.unknown()),
+  rope_parameters: z.nullish(z.object({ rope_type: z.nullish(z.string()), rope_theta: z.nullish(z.number()) })),
+  // Some models put -1 for a token that they lack.
+  bos_token_id: z.catch(z.optional(tokenId), undefined),
+  eos_token_id: z.catch(z.optional(z.union([tokenId, z.array(tokenId)])), undefined),
+});
+
+const splitter = z.object({
+  type: z.string(),
+  use_regex: z.nullish(z.boolean()),
+  individual_digits: z.nullish(z.boolean()),
+});
+const TOKENIZER_KIND = z.object({
+  pre_tokenizer: z.nullish(z.extend(splitter, { pretokenizers: z.nullish(z.array(splitter)) })),
+  model: z.object({ type: z.optional(z.string()) }),
+});
+const TOKENIZER = z.object({
+  added_tokens: z.array(z.object({ id: tokenId, content: z.string(), special: z.optional(z.boolean()) })),
+  model: z.object({
+    vocab: z.custom<Record<string, number>>(isVocabulary),
+    merges: z.array(z.union([z.string(), z.array(z.string())])),
+  }),
+});
+const TOKENIZER_CONFIG = z.object({
+  chat_template: z.optional(z.unknown()),
+  add_bos_token: z.nullish(z.boolean()),
+  eos_token: z.optional(z.unknown()),
+});
 
 const TOKEN_TYPE = { normal: 1, control: 3, userDefined: 4, unused: 5 } as const;
 const MOSTLY_Q8_0 = 7;
+const SPLITTING_RULES = new Map([
+  ['ByteLevel', 'gpt-2'],
+  ['Digits,ByteLevel', 'smollm'],
+]);
 
 const { ARRAY, BOOL, FLOAT32, INT32, STRING, UINT32 } = GGUFValueType;
 
 /** llama.cpp splits text by named rules. A wrong name would load and quietly answer worse, so an unknown one is refused. */
-function splittingRule({ pre_tokenizer: pre, model }: Tokenizer): string {
+function splittingRule({ pre_tokenizer: pre, model }: z.infer<typeof TOKENIZER_KIND>): string {
   const steps = (pre?.pretokenizers ?? (pre ? [pre] : [])).map((step) =>
     step.use_regex === false || step.individual_digits === false ? 'other' : step.type,
   );
-  const rule = { ByteLevel: 'gpt-2', 'Digits,ByteLevel': 'smollm' }[steps.join()];
+  const rule = SPLITTING_RULES.get(steps.join());
   if (model.type !== 'BPE' || rule === undefined)
     throw unconvertible('its tokenizer is not of the GPT-2 or SmolLM kind');
   return rule;
 }
 
-function vocabulary(tokenizer: Tokenizer, size: number): { tokens: string[]; types: number[] } {
+function vocabulary(tokenizer: z.infer<typeof TOKENIZER>, size: number): { tokens: string[]; types: number[] } {
   // The embedding table may have more rows than there are tokens.
   const tokens = Array.from({ length: size }, (_, id) => `[PAD${id}]`);
   const types: number[] = new Array(size).fill(TOKEN_TYPE.unused);
@@ -85,21 +104,25 @@ export function describeLlama(name: string, paths: ReadonlyMap<string, string>):
     if (path === undefined) throw unconvertible(`it has no ${file}`);
     return readFileSync(path, 'utf8');
   };
-  const config = JSON.parse(read('config.json')) as Config;
-  if (config.model_type !== 'llama') throw unconvertible(`its architecture is ${config.model_type}, not llama`);
+  const parse = <T>(schema: z.ZodMiniType<T>, file: string): T => parseAs(schema, read(file), `its ${file}`);
+  // The kind comes first, as another kind lacks many of the other keys.
+  const { model_type: kind } = parse(z.object({ model_type: z.string() }), 'config.json');
+  if (kind !== 'llama') throw unconvertible(`its architecture is ${kind}, not llama`);
+  const config = parse(CONFIG, 'config.json');
   if (config.rope_scaling || (config.rope_parameters?.rope_type ?? 'default') !== 'default') {
     throw unconvertible('it uses RoPE scaling');
   }
-  const tokenizer = JSON.parse(read('tokenizer.json')) as Tokenizer;
-  const settings = JSON.parse(read('tokenizer_config.json')) as TokenizerConfig;
-  const rule = splittingRule(tokenizer);
+  const rule = splittingRule(parse(TOKENIZER_KIND, 'tokenizer.json'));
+  const tokenizer = parse(TOKENIZER, 'tokenizer.json');
+  const settings = parse(TOKENIZER_CONFIG, 'tokenizer_config.json');
   const template = typeof settings.chat_template === 'string' ? settings.chat_template : read('chat_template.jinja');
   const { tokens, types } = vocabulary(tokenizer, config.vocab_size);
   const merges = tokenizer.model.merges.map((merge) => [merge].flat().join(' '));
-  const namedEnd = tokens.indexOf(String(settings.eos_token));
+  const namedEnd = typeof settings.eos_token === 'string' ? tokens.indexOf(settings.eos_token) : -1;
   const end = namedEnd >= 0 ? namedEnd : [config.eos_token_id].flat()[0];
   if (end === undefined) throw unconvertible('it names no token that ends a reply');
   const headSize = config.head_dim ?? config.hidden_size / config.num_attention_heads;
+  if (headSize % 2 !== 0) throw unconvertible(`its attention heads have a size of ${headSize}, which is not even`);
 
   const metadata: Metadata = {
     'general.architecture': { type: STRING, value: 'llama' },

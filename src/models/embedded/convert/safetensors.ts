@@ -1,11 +1,13 @@
 import type { FileHandle } from 'node:fs/promises';
-import { Failure } from '../../../base/errors.ts';
+import * as z from 'zod/mini';
+import { attempt, Failure } from '../../../base/errors.ts';
 
 export interface SourceTensor {
   name: string;
   dtype: FloatType;
   /** Outermost first. */
   shape: number[];
+  count: number;
   file: FileHandle;
   offset: number;
 }
@@ -15,8 +17,22 @@ type FloatType = keyof typeof WIDTHS;
 /** The format's own limit. */
 const MAX_HEADER_BYTES = 100_000_000;
 
+const size = z.int().check(z.gte(0));
+const HEADER = z.catchall(
+  z.object({ __metadata__: z.optional(z.unknown()) }),
+  z.object({ dtype: z.string(), shape: z.array(size).check(z.maxLength(4)), data_offsets: z.tuple([size, size]) }),
+);
+
 export function unconvertible(reason: string): Failure {
   return new Failure(`This model cannot be converted: ${reason}. Pull a GGUF build of it instead.`);
+}
+
+/** Reads one of a repository's JSON texts, which `what` names for the user. */
+export function parseAs<T>(schema: z.ZodMiniType<T>, json: string, what: string): T {
+  const parsed = schema.safeParse(attempt(() => JSON.parse(json)));
+  if (parsed.success) return parsed.data;
+  const key = parsed.error.issues[0]?.path.join('.').slice(0, 200);
+  throw unconvertible(key ? `${what} has no usable ${key}` : `${what} is not a JSON object`);
 }
 
 async function readExactly(file: FileHandle, target: Uint8Array, position: number): Promise<void> {
@@ -31,16 +47,18 @@ export async function listTensors(file: FileHandle): Promise<SourceTensor[]> {
   if (length > MAX_HEADER_BYTES) throw unconvertible('its weights are not a safetensors file');
   const text = Buffer.alloc(length);
   await readExactly(file, text, prefix.length);
-  const header = JSON.parse(text.toString()) as Record<
-    string,
-    { dtype: string; shape: number[]; data_offsets: [number] }
-  >;
-  return Object.entries(header)
-    .filter(([name]) => name !== '__metadata__')
-    .map(([name, { dtype, shape, data_offsets }]) => {
-      if (!Object.hasOwn(WIDTHS, dtype)) throw unconvertible(`${name} holds ${dtype} values`);
-      return { name, dtype: dtype as FloatType, shape, file, offset: prefix.length + length + data_offsets[0] };
-    });
+  const { __metadata__: _, ...tensors } = parseAs(HEADER, text.toString(), 'its safetensors header');
+  const dataStart = prefix.length + length;
+  const dataBytes = (await file.stat()).size - dataStart;
+  return Object.entries(tensors).map(([name, { dtype: given, shape, data_offsets }]) => {
+    if (!Object.hasOwn(WIDTHS, given)) throw unconvertible(`${name} holds ${given} values`);
+    const dtype = given as FloatType;
+    const [start, end] = data_offsets;
+    const count = shape.reduce((product, one) => product * one, 1);
+    if (end - start !== count * WIDTHS[dtype]) throw unconvertible(`the shape of ${name} does not fit its data`);
+    if (end > dataBytes) throw unconvertible('its safetensors file is cut short');
+    return { name, dtype, shape, count, file, offset: dataStart + start };
+  });
 }
 
 export function halfToFloat(half: number): number {
