@@ -7,6 +7,7 @@ import { backendsFor } from '../../src/models/embedded/backends.ts';
 import { candidatesFor } from '../../src/models/embedded/catalog.ts';
 import { findModel, listModels, partialFolder, removeModel } from '../../src/models/embedded/model-store.ts';
 import { HubRefusal, pullModel } from '../../src/models/embedded/pull.ts';
+import { writeFiles } from '../support/world.ts';
 import { mockHub } from './mock-hub.ts';
 import { never, temporaryHome } from './temporary-home.ts';
 
@@ -32,6 +33,12 @@ describe('pulling a model', () => {
     expect(listModels(home)).toEqual([{ name: 'acme/tiny/tiny-Q4_K_M.gguf', path, bytes: weights.length }]);
     hub.status = 500;
     expect(await pull()).toBe(path);
+  });
+
+  it('lists a model from a repository with imatrix in its name, and not the matrix', () => {
+    const home = temporaryHome();
+    writeFiles(join(home, 'models/acme/tiny-imatrix-GGUF'), { 'tiny-Q4_0.gguf': 'x', 'imatrix.gguf': 'x' });
+    expect(listModels(home).map(({ name }) => name)).toEqual(['acme/tiny-imatrix-GGUF/tiny-Q4_0.gguf']);
   });
 
   it('sends the token to the hub and not to its CDN', async () => {

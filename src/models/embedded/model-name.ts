@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import { catalogEntry } from './catalog.ts';
 
 /** A model on the hub. With neither `file` nor `quant`, the repository's most suitable file is meant. */
@@ -34,7 +35,7 @@ export function partsOf(file: string): string[] {
 
 /** Whether a file can be loaded as a model, which a later part or an image projector cannot. */
 export function isModelFile(file: string): boolean {
-  return file.endsWith('.gguf') && !/mmproj|imatrix/i.test(file) && Number(PART.exec(file)?.[1] ?? 1) === 1;
+  return file.endsWith('.gguf') && !/mmproj|imatrix/i.test(basename(file)) && Number(PART.exec(file)?.[1] ?? 1) === 1;
 }
 
 /** The one among a repository's files that a name means. The hub's listing and the local folder share this rule. */
