@@ -1,5 +1,6 @@
 import { UsageError } from '../../base/errors.ts';
-import { exchangeWhileTrusted, NodeError, stillTrusted } from '../../links/nodes/exchange.ts';
+import { exchangeWhileTrusted, stillTrusted } from '../../links/nodes/exchange.ts';
+import { NodeError } from '../../links/nodes/read-answer.ts';
 import type { TrustedNode } from '../../links/nodes/trust-store.ts';
 import { furthest, locationOf } from '../../models/location.ts';
 import type { Contact, Model, Opening } from '../../models/model.ts';

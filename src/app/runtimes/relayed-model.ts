@@ -36,7 +36,7 @@ export function relayedModel(parts: Parts, exclusive: Exclusive, running: AbortC
     );
     for (let marked = 0; marked < MAX_MARKED_REPLIES; marked++) {
       if (++steps > maxSteps) throw new Stop('limit', `Stopped after ${maxSteps} steps (agent.max_steps).`);
-      const spent = models.totals.input + models.totals.output;
+      const { spent } = models;
       if (spent >= maxTokens) throw new Stop('limit', `Stopped after ${spent} tokens (agent.max_tokens).`);
       const reply = await models.ask({ ...request, messages }, signal, repetitionGuard(), true);
       const { text, calls, state } = reply;

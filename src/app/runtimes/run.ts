@@ -123,6 +123,7 @@ export async function runGuest(parts: Parts, name: string, task: string, signal:
   const problem = await sandbox.problem();
   if (problem !== undefined) throw new UsageError(`${guest.title} runs only in a sandbox. ${problem}`);
   conversation.emit({ type: 'message', from: 'user', text: task });
+  models.rewind();
   const model = await models.open(signal);
 
   let stopped: StopReason | undefined;

@@ -16,15 +16,17 @@ export interface Spot {
 }
 
 const ERROR = 1;
+const MAX_DEPTH = 32;
 const KINDS = `file module namespace package class method property field constructor enum interface function variable
 constant string number boolean array object key null member struct event operator type`.split(/\s/);
 /** What is declared inside these is local. */
 const HAS_LOCALS = ['method', 'constructor', 'function', 'variable', 'constant'];
 
-const range = z.object({ start: z.object({ line: z.number() }) });
+const lineFrom = (first: number) => z.object({ line: z.int().check(z.gte(first)) });
+const range = z.object({ start: lineFrom(0) });
 const location = z.object({ uri: z.string(), range: z.optional(range) });
 const diagnostic = z.object({ range, message: z.string(), severity: z.optional(z.number()) });
-const tsDiagnostic = z.object({ start: z.object({ line: z.number() }), text: z.string(), category: z.string() });
+const tsDiagnostic = z.object({ start: lineFrom(1), text: z.string(), category: z.string() });
 const symbol = z.object({
   name: z.string(),
   kind: z.number(),
@@ -60,12 +62,13 @@ export function spotsIn(reply: unknown): Spot[] {
 }
 
 /** `file` is the document that was asked about, if one was. */
-export function symbolsIn(reply: unknown, file = '', outer = ''): Spot[] {
+export function symbolsIn(reply: unknown, file = '', outer: readonly string[] = []): Spot[] {
   return itemsOf(symbol, reply).flatMap(({ name, kind, location, selectionRange, children }) => {
     const word = KINDS[kind - 1] ?? 'symbol';
     const [spot = { path: file, line: (selectionRange?.start.line ?? 0) + 1 }] = spotsIn(location);
-    const inner = HAS_LOCALS.includes(word) ? [] : symbolsIn(children, file, `${outer}${name}.`);
-    return [{ ...spot, label: `${word} ${outer}${name}` }, ...inner];
+    const names = [...outer, name];
+    const inner = HAS_LOCALS.includes(word) || names.length >= MAX_DEPTH ? [] : symbolsIn(children, file, names);
+    return [{ ...spot, label: `${word} ${names.join('.')}` }, ...inner];
   });
 }
 

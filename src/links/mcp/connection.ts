@@ -37,12 +37,12 @@ export const wantsNewerProtocol = (error: unknown): boolean =>
 /** One session with a server. The server is offered nothing: no sampling, no roots, and no way to ask the user. */
 export class Connection {
   isOpen = true;
-  /** The server has said that its tools have changed, or has not yet been asked for them. */
-  isOutdated = true;
   /** The last fault of the transport, which tells more than the closed connection that follows. */
   fault?: Error;
   readonly #client: Client;
   #tools: unknown[] = [];
+  #changes = 0;
+  #listedAt?: number;
 
   /** Asking first which protocol a server speaks makes some exit, so that is only done with `negotiate`. */
   constructor(negotiate: boolean) {
@@ -60,8 +60,13 @@ export class Connection {
       this.fault = error;
     };
     this.#client.setNotificationHandler('notifications/tools/list_changed', () => {
-      this.isOutdated = true;
+      this.#changes++;
     });
+  }
+
+  /** The server has said that its tools have changed, or has not yet been asked for them. */
+  get isOutdated(): boolean {
+    return this.#listedAt !== this.#changes;
   }
 
   open(transport: Transport, options: RequestOptions): Promise<void> {
@@ -75,6 +80,8 @@ export class Connection {
 
   async offer(options: RequestOptions): Promise<Offer> {
     const has = this.#client.getServerCapabilities() ?? {};
+    // A change that is announced from here on may have missed this listing.
+    const changes = this.#changes;
     const tools: unknown[] = [];
     let cursor: string | undefined;
     for (let pages = 1; has.tools; pages++) {
@@ -90,7 +97,7 @@ export class Connection {
       if (!cursor) break;
     }
     this.#tools = tools;
-    this.isOutdated = false;
+    this.#listedAt = changes;
     return { tools, resources: has.resources !== undefined, prompts: has.prompts !== undefined };
   }
 

@@ -1,28 +1,11 @@
 import { once } from 'node:events';
 import { type IncomingMessage, request } from 'node:http';
 import { connect, type TLSSocket } from 'node:tls';
-import { createParser } from 'eventsource-parser';
-import { attempt, Failure, messageOf } from '../../base/errors.ts';
+import { messageOf } from '../../base/errors.ts';
 import { keyFingerprint } from './identity.ts';
-import {
-  type Answer,
-  answers,
-  NODE_PATH,
-  type NodeDelta,
-  type NodeFault,
-  nodeEvent,
-  type RequestName,
-} from './messages.ts';
+import { type Answer, NODE_PATH, type NodeDelta, type RequestName } from './messages.ts';
+import { NodeError, readAnswer } from './read-answer.ts';
 import { allows, type TrustedNode, type TrustLevel, trustStore } from './trust-store.ts';
-
-export class NodeError extends Failure {
-  readonly fault: NodeFault;
-
-  constructor(message: string, fault: NodeFault = { kind: 'fatal' }) {
-    super(message);
-    this.fault = fault;
-  }
-}
 
 export interface Exchange {
   body?: object;
@@ -34,8 +17,6 @@ const CONNECT_MS = 10_000;
 /** A node that is at work says so several times within this. */
 const SILENCE_MS = 60_000;
 const RECHECK_MS = 100;
-const MAX_CHARACTERS = 64 * 1024 * 1024;
-const MAX_QUOTED = 500;
 
 const NEEDS: Record<RequestName, TrustLevel> = {
   hello: 'trusted',
@@ -72,41 +53,6 @@ function refusal({ name }: TrustedNode, status: number | undefined): NodeError {
   return new NodeError(`The node ${name} answered ${status}. Check that it shares its model, and its version.`);
 }
 
-async function read<Name extends RequestName>(
-  response: IncomingMessage,
-  { name }: TrustedNode,
-  what: Name,
-  onDelta: Exchange['onDelta'],
-): Promise<Answer<Name>> {
-  const malformed = (): NodeError =>
-    new NodeError(`The node ${name} sent an answer that cannot be read. Give both machines the same bugbuster.`);
-  const waiting: string[] = [];
-  const parser = createParser({ onEvent: ({ data }) => waiting.push(data) });
-  let received = 0;
-  for await (const piece of response.setEncoding('utf8')) {
-    received += piece.length;
-    if (received > MAX_CHARACTERS) throw new NodeError(`The node ${name} sent more than 64 MB in one answer.`);
-    parser.feed(piece);
-    for (const data of waiting.splice(0)) {
-      const event = nodeEvent.safeParse(attempt(() => JSON.parse(data))).data;
-      if (!event) throw malformed();
-      if (event.type === 'failed')
-        throw new NodeError(
-          `The node ${name} says: ${JSON.stringify(event.message.slice(0, MAX_QUOTED))}`,
-          event.fault,
-        );
-      if (event.type !== 'done') {
-        onDelta?.(event);
-        continue;
-      }
-      const answer = answers[what].safeParse(event.answer).data;
-      if (!answer) throw malformed();
-      return answer as Answer<Name>;
-    }
-  }
-  throw new Error('it ended early');
-}
-
 /** One request on a connection of its own, past any proxy. Rejects with a `NodeError`, or with the signal's reason. */
 export async function exchange<Name extends RequestName>(
   node: TrustedNode,
@@ -133,7 +79,7 @@ export async function exchange<Name extends RequestName>(
     outgoing.on('error', () => {}).end(JSON.stringify(body));
     const [response] = (await once(outgoing, 'response')) as [IncomingMessage];
     if (response.statusCode !== 200) throw refusal(node, response.statusCode);
-    return await read(response, node, what, onDelta);
+    return await readAnswer(response.setEncoding('utf8'), node.name, what, onDelta);
   } catch (error) {
     signal.throwIfAborted();
     if (error instanceof NodeError) throw error;
