@@ -121,6 +121,19 @@ describe('Ollama', () => {
   });
 });
 
+it.each([
+  ['gpt-35-turbo', 16_385],
+  ['gpt-4', 8192],
+  ['gpt-4o-mini', 128_000],
+  ['gpt-4.1-nano', 1_000_000],
+  ['gpt-5.1-chat-latest', 128_000],
+  ['gpt-5.4', 272_000],
+  ['o1-mini', 128_000],
+  ['o4-mini', 200_000],
+])("assumes a window for OpenAI's %s", async (model, window) => {
+  expect(await (await openServer('openai', { model }, context())).wire.describe(never)).toMatchObject({ window });
+});
+
 describe('Foundry Local', () => {
   function install(script) {
     const folder = temporaryHome();
@@ -137,6 +150,15 @@ describe('Foundry Local', () => {
     const PATH = install(`[ "$1" = ${command} ] && echo '${status(mock.origin)}'`);
     await (await wireTo(mock, { base_url: undefined }, { PATH })).ask();
     expect(mock.requests[0].model).toBe('m-instruct-generic-cpu:4');
+  });
+
+  it('is asked for the variant that is loaded, where it lists its whole catalog', async () => {
+    const data = ['m-generic-gpu:4', 'm-generic-cpu:4', 'other'].map((id) => ({ id }));
+    const mock = await mockServer('foundry_local', [], { '/v1/models': { data }, '/models/loaded': [data[1].id] });
+    await (await wireTo(mock)).ask({ seed: 7 });
+    expect(mock.requests[0]).toMatchObject({ model: data[1].id, seed: 7, random_seed: 7 });
+    const [{ models }] = await detectLocalServers(context({ addresses: { foundry_local: mock.origin } }));
+    expect(models).toEqual([{ name: data[1].id }]);
   });
 
   it('is not started from an untrusted folder, nor believed about an address elsewhere', async () => {

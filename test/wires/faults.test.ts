@@ -66,9 +66,34 @@ it.each([
   ],
   ['The input token count (9000) exceeds the maximum number of tokens allowed (8192).', 400],
   ['input_ids size (9000) + current sequence length (0) exceeds max length (8192)', 500],
+  ['Cannot truncate prompt with n_keep (9000) >= n_ctx (8192)', 400],
+  [
+    'Input tokens exceed the configured limit of 8192 tokens. Your messages resulted in 9000 tokens. Please reduce the length of the messages.',
+    400,
+  ],
+  [
+    "request requires 9500 total tokens (9000 input + 500 output), which exceeds the model's maximum context length of 8192 tokens",
+    500,
+  ],
+  ['The decoder prompt (length 9000) is longer than the maximum model length of 8192.', 400],
+  ["The input (9,000 tokens) is longer than the model's context length (8,192 tokens).", 400],
+  [
+    "Requested token count exceeds the model's maximum context length of 8192 tokens. You requested a total of 9500 tokens: 9000 tokens from the input messages and 500 tokens for the completion.",
+    400,
+  ],
+  ["This model's maximum prompt length is 8192 but the request contains 9000 tokens", 400],
+  ['prompt token count of 9000 exceeds the limit of 8192', 400],
   ['Request too large for m on tokens per min (TPM): Limit 8192, Requested 9000.', 429],
 ])('reads the sizes in "%s"', async (message, status) => {
   expect((await failing({ status, message })).fault).toEqual({ kind: 'overflow', window: 8192, promptTokens: 9000 });
+});
+
+it.each([
+  ['Input is too long for requested model', 'overflow'],
+  ['Please reduce the length of the messages or completion', 'overflow'],
+  ["Invalid 'tools[0].name': string too long. Expected a string with maximum length 64, but got length 70.", 'fatal'],
+])('takes "%s" as %s', async (message, kind) => {
+  expect((await failing({ status: 400, message })).fault).toEqual({ kind });
 });
 
 it.each([

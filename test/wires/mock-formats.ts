@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { sse } from '../support/scripted-model.ts';
 
 // Each format gives: what it tells of its model, why it would refuse a request, and how it spells a step of a script
-// (`{thought, text, calls, cutOff}`). All report 100 prompt tokens, 60 of them cached, and 7 of output.
+// (`{thought, text, calls, cutOff, split}`). All report 100 prompt tokens, 60 of them cached, and 7 of output.
 
 const piecesOf = (step) => [step.text ?? []].flat();
 const jsonOf = ({ args }) => (typeof args === 'string' ? args : JSON.stringify(args));
@@ -58,7 +58,7 @@ function chat(fields) {
     stream(step, turn) {
       const parts = this.calls(step, turn).flatMap(({ function: { name, arguments: json }, index, id }) => [
         { index, id, function: { name, arguments: '' } },
-        ...halves(json).map((half) => ({ index, function: { arguments: half } })),
+        ...(step.split ?? halves)(json).map((half) => ({ index, function: { arguments: half } })),
       ]);
       const deltas = [
         { role: 'assistant', content: null, reasoning_content: step.thought },
@@ -89,7 +89,7 @@ const openai_compat = {
 };
 
 const foundry_local = {
-  ...chat('model stream tools messages max_tokens temperature random_seed stop'),
+  ...chat('model stream tools messages max_tokens temperature seed random_seed stop'),
   repeats: true,
   routes: { '/v1/models': { data: [{ id: 'm-instruct-generic-cpu:4', maxInputTokens: 28_672, toolCalling: true }] } },
 };
@@ -192,7 +192,9 @@ const openai = {
     return [
       { type: 'response.reasoning_summary_text.delta', delta: step.thought ?? '' },
       ...piecesOf(step).map((delta) => ({ type: 'response.output_text.delta', delta })),
-      ...step.calls.map((call) => ({ type: 'response.function_call_arguments.delta', delta: jsonOf(call) })),
+      ...step.calls
+        .flatMap((call) => step.split?.(jsonOf(call)) ?? jsonOf(call))
+        .map((delta) => ({ type: 'response.function_call_arguments.delta', delta })),
       ...response.output.map((item) => ({ type: 'response.output_item.done', item })),
       { type: `response.${response.status}`, response },
     ].map(named);
@@ -278,7 +280,10 @@ const anthropic = {
       text: () => [{ text: '' }, ...piecesOf(step).map((text) => ({ type: 'text_delta', text }))],
       tool_use: ({ input }) => [
         { input: {} },
-        ...halves(jsonOf({ args: input })).map((half) => ({ type: 'input_json_delta', partial_json: half })),
+        ...(step.split ?? halves)(jsonOf({ args: input })).map((half) => ({
+          type: 'input_json_delta',
+          partial_json: half,
+        })),
       ],
     };
     const blocks = content.flatMap((block, index) => {

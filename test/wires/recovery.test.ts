@@ -1,54 +1,13 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { CallFinder } from '../../src/models/recovery/call-finder.ts';
 import { EventReader } from '../../src/models/wires/event-reader.ts';
-import { ReplyBuilder } from '../../src/models/wires/reply-builder.ts';
+import { cut } from '../support/cut.ts';
 import { calls, read, say, sse, write } from '../support/scripted-model.ts';
+import { ARGS, JSON_ARGS, LEAKS, sorted } from './leaks.ts';
 import { FORMATS } from './mock-formats.ts';
-import { mockServer, TOOLS, wireTo } from './mock-server.ts';
-
-const ARGS = { path: 'a.txt', content: 'one } "two"\n</think> <b>' };
-const JSON_ARGS = JSON.stringify(ARGS);
-const OBJECT = `{"name": "write", "arguments": ${JSON_ARGS}}`;
-const XML = `<function=write>\n<parameter=path>\na.txt\n</parameter>\n<parameter=content>\n${ARGS.content}\n</parameter>\n</function>`;
-const LEAKS = {
-  Hermes: `<tool_call>\n${OBJECT}\n</tool_call>`,
-  'Hermes without its closing tag': `<tool_call>${OBJECT}`,
-  'Hermes with a list': `<tool_call>[${OBJECT}]</tool_call>`,
-  'Qwen XML': `<tool_call>\n${XML}\n</tool_call>`,
-  'Qwen XML without its opening tag': `${XML}\n</tool_call>`,
-  'Mistral with a list': `[TOOL_CALLS] [${OBJECT}]`,
-  'Mistral with a name': `[TOOL_CALLS]write[ARGS]${JSON_ARGS}`,
-  'Llama JSON': `{"type": "function", "name": "write", "parameters": ${JSON_ARGS}}`,
-  'Llama JSON with its tag': `<|python_tag|>{"name": "write", "parameters": ${JSON_ARGS}}<|eom_id|>`,
-  'Llama function': `<function=write>${JSON_ARGS}</function>`,
-  harmony: `<|channel|>commentary to=functions.write <|constrain|>json<|message|>${JSON_ARGS}<|call|>`,
-  'harmony with the recipient first': `<|start|>assistant to=functions.write<|channel|>commentary json<|message|>${JSON_ARGS}<|call|>`,
-  'fenced JSON': `\`\`\`json\n${JSON.stringify({ name: 'write', arguments: ARGS }, null, 2)}\n\`\`\``,
-};
-
-/** Sorts a reply's text, as it would be on arriving in `pieces`. */
-function sorted(pieces, { messages = [], taught = false, ...rest } = {}) {
-  const request = { system: '', messages, tools: TOOLS, ...rest };
-  const shown = { text: '', reasoning: '' };
-  const onDelta = ({ type, text }) => {
-    if (text) shown[type] += text;
-  };
-  const builder = new ReplyBuilder(undefined, request, new CallFinder(request, taught, onDelta), onDelta);
-  for (const piece of [pieces].flat()) builder.text(piece);
-  const early = shown.text;
-  builder.finish = 'stop';
-  const { text, calls } = builder.end();
-  expect(shown.text).toBe(text);
-  return { text, reasoning: shown.reasoning, calls: calls.map((call) => [call.name, call.arguments]), early };
-}
+import { mockServer, wireTo } from './mock-server.ts';
 
 const parsed = ({ calls }) => calls.map(([name, json]) => [name, JSON.parse(json)]);
-
-function cut(whole, points) {
-  const at = [0, ...points.map((point) => point % (whole.length + 1)).sort((a, b) => a - b), whole.length];
-  return at.slice(1).map((end, index) => whole.slice(at[index], end));
-}
 
 describe.each(Object.entries(LEAKS))('a call leaked as %s', (_, leak) => {
   it('is recovered, and its markup is not shown', () => {
@@ -107,6 +66,20 @@ it("takes a call inside another's arguments as text", () => {
 it('gives XML values the types of the schema', () => {
   const xml = '<function=read><parameter=path>12</parameter><parameter=limit>12</parameter></function>';
   expect(parsed(sorted(xml))).toEqual([['read', { path: '12', limit: 12 }]]);
+});
+
+it.each([
+  [' True\r', { type: 'boolean' }, true],
+  ['yes', { type: 'boolean' }, 'yes'],
+  ['12', { anyOf: [{ type: 'string' }, { type: 'null' }] }, '12'],
+  ['{"a": 1}', { type: ['string', 'null'] }, '{"a": 1}'],
+  ['null', { type: ['string', 'null'] }, null],
+  ['12', { anyOf: [{ type: 'string' }, { type: 'integer' }] }, 12],
+  ['[1]', {}, [1]],
+])('reads the XML value %j of %j as %j', (text, value, expected) => {
+  const tools = [{ name: 'set', parameters: { properties: { value } } }];
+  const reply = sorted(`<function=set><parameter=value>${text}</parameter></function>`, { tools });
+  expect(parsed(reply)).toEqual([['set', { value: expected }]]);
 });
 
 it('sorts the channels of harmony', () => {

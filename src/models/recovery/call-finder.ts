@@ -2,7 +2,7 @@ import type { ParsedCall } from '../embedded/host/call-syntax.ts';
 import { heldBack } from '../embedded/host/reply-reader.ts';
 import type { Delta, ModelRequest } from '../wire.ts';
 import { Cursor, JSON_CALL_START, type Markup, readMarkup } from './call-markup.ts';
-import { Prose, wasShown } from './quoting.ts';
+import { GivenText, Prose } from './quoting.ts';
 
 const TAGS = [
   '<tool_call>',
@@ -33,6 +33,7 @@ export class CallFinder {
   readonly #taught: boolean;
   readonly #onDelta: (delta: Delta) => void;
   readonly #prose = new Prose();
+  readonly #given: GivenText;
   #shown = '';
   #pending = '';
   /** White space that has been read, and is shown once words follow it. */
@@ -41,6 +42,7 @@ export class CallFinder {
 
   constructor(request: ModelRequest, taught: boolean, onDelta: (delta: Delta) => void) {
     this.#request = request;
+    this.#given = new GivenText(request);
     this.#taught = taught;
     this.#onDelta = onDelta;
   }
@@ -65,7 +67,7 @@ export class CallFinder {
       if (!meant) this.#showWords(text);
       else {
         if (markup.thought) this.#onDelta({ type: 'reasoning', text: markup.thought });
-        calls.push(...markup.calls.map(({ source, ...call }) => call));
+        for (const { source, ...call } of markup.calls) calls.push(call);
       }
     }
     if (calls.length === 0) this.#show(this.#space);
@@ -94,9 +96,7 @@ export class CallFinder {
     if (calls.length === 0) return true;
     // Where text is the agreed way to call, a wrong name goes to the gate, which tells the model the right ones.
     const known = (this.#taught && tagged) || calls.every(({ name }) => this.#offers(name));
-    return (
-      known && this.#prose.leadsToCall(tagged, this.#taught) && !calls.some((call) => wasShown(call, this.#request))
-    );
+    return known && this.#prose.leadsToCall(tagged, this.#taught) && !calls.some((call) => this.#given.holds(call));
   }
 
   #offers(name: string | undefined): boolean {
@@ -118,7 +118,7 @@ export class CallFinder {
       if (index >= limit) break;
       takeTo(index);
       const isTag = TAGS.includes(opening);
-      if (this.#prose.inQuote || !(isTag || this.#prose.atLineStart)) continue;
+      if (!(isTag || this.#prose.atLineStart) || this.#prose.inQuote) continue;
       const ahead = text.slice(index, index + LOOK_AHEAD);
       const name = JSON_CALL_START.exec(ahead)?.[1];
       this.#holding = isTag || this.#offers(name);

@@ -1,6 +1,7 @@
 import type { ToolSpec } from '../../protocol/messages.ts';
-import { endOfObject, type ParsedCall, readXmlValue } from '../embedded/host/call-syntax.ts';
+import { type ParsedCall, readXmlValue } from '../embedded/host/call-syntax.ts';
 import type { Schema } from '../embedded/host/schema-grammar.ts';
+import { endOfObject } from '../object-scanner.ts';
 import { argumentsText, isObject, parseObject } from '../wires/json.ts';
 
 export interface WrittenCall extends ParsedCall {
@@ -71,10 +72,11 @@ function jsonCalls(cursor: Cursor): WrittenCall[] {
   const calls: WrittenCall[] = [];
   const listed = cursor.take(/\s*\[/y);
   do {
-    const call = jsonCall(cursor.takeObject() ?? '');
+    const source = cursor.takeObject();
+    const call = source && jsonCall(source);
     if (!call) return [];
     calls.push(call);
-  } while (cursor.take(/\s*[,;]?\s*(?=\{)/y));
+  } while (cursor.take(/\s*(?:[,;]\s*)?(?=\{)/y));
   if (listed) cursor.take(/\s*\]/y);
   return calls;
 }
@@ -82,7 +84,7 @@ function jsonCalls(cursor: Cursor): WrittenCall[] {
 /** Qwen's `<function=…>` with a `<parameter=…>` for each argument, or Llama's with a JSON object. */
 function xmlCalls(cursor: Cursor, tools: readonly ToolSpec[]): WrittenCall[] {
   const start = cursor.at;
-  const name = cursor.take(/\s*<function=([^>\s]+)>/y)?.[1];
+  const name = cursor.take(/\s*<function=([^<>\s]+)>/y)?.[1];
   if (!name) return [];
   const schema: Schema = tools.find((tool) => tool.name === name)?.parameters ?? {};
   const json = cursor.takeObject();
@@ -90,7 +92,7 @@ function xmlCalls(cursor: Cursor, tools: readonly ToolSpec[]): WrittenCall[] {
   // A value may hold the closing tag itself, so the tag counts only where markup goes on after it.
   const parameter =
     /\s*<parameter=([^>\s]+)>\n?(.*?)\n?<\/parameter>(?=\s*(?:<parameter=|<\/function>|<\/tool_call>|$))/sy;
-  for (let found = cursor.take(parameter); found; found = cursor.take(parameter)) {
+  for (let found = json ? null : cursor.take(parameter); found; found = cursor.take(parameter)) {
     const [, key = '', value = ''] = found;
     values.set(key, readXmlValue(value, schema.properties?.[key] ?? {}));
   }

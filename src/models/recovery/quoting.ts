@@ -42,7 +42,7 @@ export class Prose {
       Boolean(this.#fence) ||
       this.#ticks % 2 === 1 ||
       /^(?:\s*>| {4}|\t)/.test(this.#line) ||
-      /(?:^|\s)["'“‘«]$/.test(this.#recent)
+      /(?:^|\s)["'“‘«]$/.test(this.#recent.slice(-2))
     );
   }
 
@@ -80,23 +80,35 @@ export class Prose {
 
 /** Without spacing, escapes, punctuation and line numbers, which differ between a file and a model's copy of it. */
 function lettersOf(text: string): string {
-  return text.replace(/\\+[nrt]|\P{L}/gu, '');
+  return text.replace(/\\[nrt]|\P{L}/gu, '');
 }
 
 /** The most letters of markup between a tool's name and its arguments. */
 const MAX_HEADING = 40;
 const MAY_HOLD_CALL = /"(?:arguments|parameters|args|input)\\?"|tool_call|<function=|to=functions|python_tag/i;
 
-/** Whether a call stands in something that the model was given to read: a file, a result, piped input. */
-export function wasShown({ name, source }: WrittenCall, { system, messages }: ModelRequest): boolean {
-  const [tool, wanted] = [lettersOf(name), lettersOf(source)];
-  const holds = (text: string): boolean => {
-    const letters = MAY_HOLD_CALL.test(text) ? lettersOf(text) : '';
-    for (let at = letters.indexOf(tool); at >= 0 && at < letters.length; at = letters.indexOf(tool, at + 1)) {
-      const near = letters.slice(Math.max(0, at - wanted.length), at + MAX_HEADING + tool.length + wanted.length);
-      if (near.includes(wanted)) return true;
-    }
-    return false;
-  };
-  return holds(system) || messages.some((message) => message.role !== 'assistant' && holds(message.text));
+/** What the model was given to read: files, results, piped input. */
+export class GivenText {
+  readonly #request: ModelRequest;
+  #letters?: string[];
+
+  constructor(request: ModelRequest) {
+    this.#request = request;
+  }
+
+  /** Whether the call stands in it. */
+  holds({ name, source }: WrittenCall): boolean {
+    const { system, messages } = this.#request;
+    this.#letters ??= [system, ...messages.flatMap(({ role, text }) => (role === 'assistant' ? [] : text))]
+      .filter((text) => MAY_HOLD_CALL.test(text))
+      .map(lettersOf);
+    const [tool, wanted] = [lettersOf(name), lettersOf(source)];
+    return this.#letters.some((letters) => {
+      for (let at = letters.indexOf(wanted); at >= 0 && at < letters.length; at = letters.indexOf(wanted, at + 1)) {
+        const near = letters.slice(Math.max(0, at - MAX_HEADING - tool.length), at + wanted.length + tool.length);
+        if (near.includes(tool)) return true;
+      }
+      return false;
+    });
+  }
 }

@@ -12,7 +12,7 @@ import type {
 import type { ModelInfo } from '@anthropic-ai/sdk/resources/models';
 import type { Message, ToolCall } from '../../protocol/messages.ts';
 import type { FormatFactory } from './format.ts';
-import { argumentsText, firstCount, listOf, parseObject } from './json.ts';
+import { argumentsText, firstCount, listOf, parseObject, textOf } from './json.ts';
 import type { ReplyBuilder } from './reply-builder.ts';
 import { requestBody, unlessEmpty } from './request-body.ts';
 import { Server } from './server.ts';
@@ -93,7 +93,7 @@ class BlockReader {
     } else if (block.type === 'tool_use') {
       // In a stream the input starts as `{}`, and all of it follows as text.
       const input = argumentsText(block.input).replace(/^\{\}$/, '');
-      this.#call = { id: block.id ?? '', name: block.name ?? '', arguments: input };
+      this.#call = { id: textOf(block.id), name: textOf(block.name), arguments: input };
       this.#reply.calling(input);
       this.#reply.calls.push(this.#call);
       this.slots.push({ call: true });
@@ -169,8 +169,8 @@ export const anthropic: FormatFactory = (url, entry) => {
       const body = requestBody(fields, refused, 'messages', turnsOf(request.messages, history.encoded));
       const blocks = new BlockReader(reply);
       const counts: Partial<MessageDeltaUsage> = {};
-      const count = (usage: object = {}): unknown =>
-        Object.assign(counts, Object.fromEntries(Object.entries(usage).filter(([, value]) => value)));
+      const count = (usage?: object | null): unknown =>
+        Object.assign(counts, Object.fromEntries(Object.entries(usage ?? {}).filter(([, value]) => value)));
       let reason: Answer['stop_reason'] = null;
       for await (const event of events<RawMessageStreamEvent | Answer>('v1/messages', body)) {
         if (event.type === 'message_start') count(event.message.usage);

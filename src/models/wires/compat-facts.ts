@@ -19,7 +19,7 @@ export interface Listed {
   max_input_tokens?: number;
   supported_parameters?: string[];
   architecture?: { input_modalities?: string[] };
-  /** Foundry Local */
+  /** Older versions of Foundry Local */
   maxInputTokens?: number;
   maxOutputTokens?: number;
   toolCalling?: boolean;

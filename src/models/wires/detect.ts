@@ -2,7 +2,7 @@ import type { ProviderEntry } from '../../config/schema.ts';
 import { isLoopback } from '../http.ts';
 import { type Listed, type Props, type StudioModel, takesTools } from './compat-facts.ts';
 import type { ServerContext } from './format.ts';
-import { findFoundry } from './foundry-local.ts';
+import { findFoundry, loadedModels } from './foundry-local.ts';
 import { firstCount, listOf } from './json.ts';
 import { isRelayed, type Shown } from './ollama-facts.ts';
 import { localOllama } from './ollama-host.ts';
@@ -58,8 +58,12 @@ const llamaModels: Lister = async (server, signal) => {
   return models.map(({ id, meta }) => ({ name: id, bytes: meta?.size, tools: props && takesTools(props) }));
 };
 
-const foundryModels: Lister = async (server, signal) =>
-  (await chatModels(server, signal)).map(({ id, toolCalling }) => ({ name: id, tools: toolCalling }));
+const foundryModels: Lister = async (server, signal) => {
+  const [models, loaded] = await Promise.all([chatModels(server, signal), loadedModels(server, signal)]);
+  return models
+    .filter(({ id }) => loaded?.includes(id) ?? true)
+    .map(({ id, toolCalling }) => ({ name: id, tools: toolCalling }));
+};
 
 interface Detector {
   usual(context: ServerContext): string | Promise<string>;

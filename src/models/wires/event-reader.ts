@@ -31,11 +31,13 @@ export class EventReader {
     return this.#take();
   }
 
-  /** Gives a last event that lacks its line ending. One that was cut off is left out. */
+  /** Gives a last event that lacks its line ending. One that was cut off is left out, with all after it. */
   end(): string[] {
     if (this.framing === 'events') this.#parser.feed('\n\n');
     else this.#ready.push(this.#pending);
-    return this.#take().filter((data) => data === '[DONE]' || parseObject(data));
+    const last = this.#take();
+    const cut = last.findIndex((data) => data !== '[DONE]' && !parseObject(data));
+    return cut < 0 ? last : last.slice(0, cut);
   }
 
   #readLines(): void {

@@ -30,12 +30,21 @@ const MAX_QUOTED = 500;
 const MAX_READ = 4000;
 
 const OVERFLOW =
-  /context[ _](?:length|size|window|limit)|prompt (?:is )?too long|exceeds (?:the )?max(?:imum)? (?:length|model length|number of tokens)|request[ _]too[ _]large|n_keep/i;
-/** In order: llama-server, OpenAI and vLLM, Anthropic, LM Studio, Gemini and Foundry Local, a per-minute limit. */
-const WINDOW =
-  /(?:context size \(|n_ctx"?: ?|context length is (?:only )?|model length of |\d+(?: tokens)? > |context length of only |(?:tokens allowed|max length) \(|: Limit )(\d+)/i;
-const PROMPT_TOKENS =
-  /(?:request \(|n_prompt_tokens": ?|resulted in |request has |contains at least |too long: |context limit: |keep the first |n_keep: |(?:token count|input_ids size) \(|, Requested )(\d+)|(\d+) in the messages/i;
+  /context[ _](?:length|size|window|limit)|(?:prompt|input) (?:is )?too long|exceeds (?:the )?max(?:imum)? (?:(?:allowed )?length|number of tokens)|maximum (?:allowed )?(?:model|prompt|input) length|prompt token count of|reduce the length of the messages|request[ _]too[ _]large|n_keep/i;
+/** The first that matches counts. */
+const WINDOW = [
+  /n_ctx(?:"?: ?| \()(\d+)/, // llama-server, LM Studio
+  /(?:context (?:length|size)|(?:model|prompt|input) length) (?:is |of |\()(?:only )?(\d+)/i, // most servers
+  /(?:tokens allowed|max length|allowed length) \((\d+)/, // Gemini, ONNX Runtime, SGLang
+  /(?:(?:configured|exceeds the) limit of|: Limit) (\d+)/, // OpenAI, Copilot, a per-minute limit
+  /\d(?: tokens)? > (\d+)/, // Anthropic
+];
+const PROMPT_TOKENS = [
+  /\b(\d+) (?:in the messages|input \+|tokens from the input)/, // where the reply's tokens are counted too
+  /(?:n_prompt_tokens": ?|n_keep(?:: | \()|keep the first )(\d+)/, // llama-server, LM Studio
+  /(?:request|input|token count|input_ids size|input length) \((\d+)|prompt \(length (\d+)/i,
+  /(?:resulted in|request has|contains(?: at least)?|too long:|context limit:|token count of|, Requested) (\d+)/i,
+];
 const QUOTA =
   /insufficient[ _](?:quota|credits|balance)|credit balance is too low|(?:reached|hit) your .{0,30}usage limit/i;
 const NO_MEMORY = /requires more system memory|out of memory|failed to allocate/i;
@@ -70,8 +79,10 @@ function retryAfterMs({ 'retry-after': after, 'retry-after-ms': exact }: Incomin
   return Number.isFinite(wait) ? Math.max(0, wait) : undefined;
 }
 
-function countIn(text: string, pattern: RegExp): number | undefined {
-  return Number(pattern.exec(text)?.slice(1).find(Boolean)) || undefined;
+function countIn(text: string, patterns: readonly RegExp[]): number | undefined {
+  const plain = text.replace(/(?<=\d),(?=\d{3}\b)/g, '');
+  const counts = patterns.flatMap((pattern) => pattern.exec(plain)?.slice(1) ?? []);
+  return Number(counts.find(Boolean)) || undefined;
 }
 
 export function rejectionOf(origin: string, complaint: Complaint, advice: Advice): Rejection {

@@ -42,7 +42,13 @@ export async function findFoundry({ env, untrusted, signal, recordProgram }: Ser
   throw new ModelError(`Foundry Local is not running. ${START}`, { kind: 'unreachable' });
 }
 
-/** Chat Completions, in Foundry Local's spelling. Its catalog is not asked for, as it would fetch that from the network. */
+/** Newer versions list their whole catalog at `/v1/models`, and answer only for the models that are named here. */
+export async function loadedModels(server: Server, signal: AbortSignal): Promise<unknown[] | undefined> {
+  const loaded = await server.probe('../models/loaded', signal);
+  return Array.isArray(loaded) ? loaded : undefined;
+}
+
+/** Chat Completions, in Foundry Local's spelling. */
 export const foundryLocal: FormatFactory = (url, entry) => {
   const base = new URL(url);
   if (base.pathname === '/') base.pathname = '/v1';
@@ -55,13 +61,15 @@ export const foundryLocal: FormatFactory = (url, entry) => {
       model,
       stream_options: undefined,
       max_tokens: request.maxTokens ?? facts.maxOutputTokens,
-      seed: undefined,
+      // Older versions read the seed from here, and newer ones from `seed`.
       random_seed: request.seed,
     })),
 
     async describe(signal) {
       const listing = await server.probe<{ data?: Listed[] }>('models', signal, { raise: ['unreachable'] });
-      const all = listOf(listing?.data);
+      const loaded = await loadedModels(server, signal);
+      const isLoaded = ({ id }: Listed): number => Number(loaded?.includes(id) ?? false);
+      const all = listOf(listing?.data).sort((a, b) => isLoaded(b) - isLoaded(a));
       // The API wants the full name of a variant, such as `phi-4-mini-instruct-generic-cpu:5` for `phi-4-mini`.
       const variant = /^(?:-instruct)?(?:-\w+-[cgn]pu)?(?::\d+)?$/;
       const name = entry.model.toLowerCase();

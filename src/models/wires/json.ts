@@ -17,6 +17,11 @@ export function argumentsText(value: unknown): string {
   return typeof value === 'string' ? value : value === undefined || value === null ? '' : JSON.stringify(value);
 }
 
+/** What a server should have sent as text, such as an id or a name. */
+export function textOf(value: unknown): string {
+  return typeof value === 'string' || typeof value === 'number' ? String(value) : '';
+}
+
 /** The objects in what a server should have sent as a list. */
 export function listOf<T>(value: readonly T[] | null | undefined): T[] {
   return Array.isArray(value) ? (value.filter(isObject) as T[]) : [];

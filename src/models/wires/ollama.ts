@@ -4,7 +4,7 @@ import type { Message } from '../../protocol/messages.ts';
 import { isLoopback } from '../http.ts';
 import { ModelError } from '../wire.ts';
 import type { FormatFactory } from './format.ts';
-import { argumentsText, listOf, parseObject } from './json.ts';
+import { argumentsText, listOf, parseObject, textOf } from './json.ts';
 import { ollamaFacts, type Shown, trainedWindow, windowFor } from './ollama-facts.ts';
 import { encodeOnce, listItems, requestBody, unlessEmpty } from './request-body.ts';
 import { Server } from './server.ts';
@@ -70,7 +70,7 @@ export const ollama: FormatFactory = (url, entry) => {
         for (const { function: call } of listOf(event.message?.tool_calls)) {
           const text = argumentsText(call?.arguments);
           reply.calling(text);
-          reply.calls.push({ id: '', name: String(call?.name ?? ''), arguments: text });
+          reply.calls.push({ id: '', name: textOf(call?.name), arguments: text });
         }
         if (!event.done && !reply.stopped) continue;
         reply.finish = event.done_reason === 'length' && !reply.stopped ? 'length' : 'stop';

@@ -4,7 +4,7 @@ import type { Message } from '../../protocol/messages.ts';
 import { CallDeltas } from './call-deltas.ts';
 import { isCloudName } from './cloud-name.ts';
 import type { Exchange, Format, FormatFactory } from './format.ts';
-import { argumentsText, listOf } from './json.ts';
+import { argumentsText, listOf, textOf } from './json.ts';
 import type { ReplyBuilder } from './reply-builder.ts';
 import { dataUrl, encodeOnce, listItems, requestBody, soundArguments, unlessEmpty } from './request-body.ts';
 import { DONE, Server } from './server.ts';
@@ -68,14 +68,14 @@ function read(said: Said, isWhole: boolean, reply: ReplyBuilder, calls: CallDelt
   for (const [position, { index, id, function: part, extra_content: extra }] of listOf(said.tool_calls).entries()) {
     const text = argumentsText(part?.arguments);
     reply.calling(text);
-    const name = part?.name ? String(part.name) : undefined;
     calls.push({
       index: isWhole ? position : (index ?? undefined),
-      id: id ? String(id) : undefined,
-      name,
+      id: textOf(id),
+      name: textOf(part?.name),
       arguments: text,
       extra,
     });
+    reply.limitCalls(calls.count);
   }
 }
 

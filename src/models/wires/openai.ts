@@ -8,17 +8,22 @@ import type {
   ResponseStreamEvent,
 } from 'openai/resources/responses/responses';
 import type { FormatFactory } from './format.ts';
-import { argumentsText, listOf } from './json.ts';
+import { argumentsText, listOf, textOf } from './json.ts';
 import type { ReplyBuilder } from './reply-builder.ts';
 import { dataUrl, requestBody, soundArguments, unlessEmpty } from './request-body.ts';
 import { Server } from './server.ts';
 import { SignedReasoning, type Slot, type Spelling } from './signed-reasoning.ts';
 
-/** The API does not tell a model's window. These are the input limits by family; an overflow corrects them. */
+/**
+ * The API does not tell a model's window. These are the input limits by family; an overflow corrects them. Some models
+ * from GPT-5.4 on take a million tokens, but charge more for a prompt past 272,000.
+ */
 const WINDOWS: [RegExp, number][] = [
+  [/^gpt-3\.?5/, 16_385],
+  [/^gpt-4(?:-0[36]1\d)?$/, 8192],
   [/^gpt-4\.1/, 1_000_000],
   [/^gpt-(?:[5-9]|\d\d)(?!.*chat)/, 272_000],
-  [/^o\d/, 200_000],
+  [/^(?!o1-mini)o\d/, 200_000],
 ];
 const USUAL_WINDOW = 128_000;
 const MIN_OUTPUT_TOKENS = 16;
@@ -56,7 +61,7 @@ function readItems(items: ResponseOutputItem[], reply: ReplyBuilder, streamed: b
       return [{ text: text.length, phase: item.phase ?? undefined }];
     }
     if (item.type !== 'function_call') return [];
-    reply.calls.push({ id: item.call_id ?? '', name: item.name ?? '', arguments: argumentsText(item.arguments) });
+    reply.calls.push({ id: textOf(item.call_id), name: textOf(item.name), arguments: argumentsText(item.arguments) });
     return [{ call: true }];
   });
 }

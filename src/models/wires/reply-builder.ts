@@ -1,13 +1,14 @@
 import type { ProviderState, ToolCall, Usage } from '../../protocol/messages.ts';
 import { ReplyReader } from '../embedded/host/reply-reader.ts';
 import type { CallFinder } from '../recovery/call-finder.ts';
-import type { Delta, ModelRequest, Reply } from '../wire.ts';
+import { type Delta, ModelError, type ModelRequest, type Reply } from '../wire.ts';
 import { unfinished } from './faults.ts';
 import { firstCount } from './json.ts';
 import { MAX_CHARACTERS, type Server } from './server.ts';
 
 /** Also counted for each part of a call, so that empty parts cannot pile up without end. */
 const PART_COST = 16;
+const MAX_CALLS = 1000;
 
 /** Takes a reply in as a format reads it, and sorts it into reasoning, text and calls. */
 export class ReplyBuilder {
@@ -68,6 +69,12 @@ export class ReplyBuilder {
     this.#onDelta({ type: 'call' });
   }
 
+  limitCalls(count: number): void {
+    if (count <= MAX_CALLS) return;
+    const next = "The model may be stuck: set the provider's max_output_tokens, or choose another --model.";
+    throw new ModelError(`${this.#server.url.origin} sent a reply of more than ${MAX_CALLS} tool calls. ${next}`);
+  }
+
   /** A server that does not count reports nothing, or zeros. */
   usage(input: unknown, output: unknown, cached?: unknown): void {
     const prompt = firstCount(input);
@@ -84,6 +91,7 @@ export class ReplyBuilder {
     const found = this.#finder.end();
     // A server that parsed the calls may leave their markup in the text as well.
     const calls = this.calls.length > 0 ? this.calls : found.calls.map((call) => ({ id: '', ...call }));
+    this.limitCalls(calls.length);
     // Empty arguments are a call that takes none, unless the limit came before they began.
     const blank = (call: ToolCall): string => (finish === 'length' && call === calls.at(-1) ? '{' : '{}');
     const whole = calls.map((call) => (call.arguments.trim() ? call : { ...call, arguments: blank(call) }));

@@ -28,9 +28,9 @@ export function serverWire(format: Format, entry: ProviderEntry): Wire {
   let inText: ((request: ModelRequest) => ModelRequest) | undefined;
   const refused = new Set<string>();
 
-  /** Answers are read by their documented shape, so one of another shape shows as a `TypeError`. */
+  /** Answers are read by their documented shape, so one of another shape, or of endless depth, shows as one of these. */
   function explain(error: unknown): never {
-    throw error instanceof TypeError ? format.server.notAnApi(error.message) : error;
+    throw error instanceof TypeError || error instanceof RangeError ? format.server.notAnApi(error.message) : error;
   }
 
   async function learn(signal: AbortSignal, thorough: boolean): Promise<ServerFacts> {
@@ -83,12 +83,10 @@ export function serverWire(format: Format, entry: ProviderEntry): Wire {
         const finder = new CallFinder(given, facts.takesTools === false, onDelta);
         const reply = new ReplyBuilder(format.server, request, finder, onDelta);
         try {
-          await format
-            .exchange({ request, facts, refused, reply, events, learn: () => learn(signal, true) })
-            .catch(explain);
+          await format.exchange({ request, facts, refused, reply, events, learn: () => learn(signal, true) });
           return reply.end();
         } catch (error) {
-          if (!(error instanceof Rejection) || reply.begun || !adapt(error, request)) throw error;
+          if (!(error instanceof Rejection) || reply.begun || !adapt(error, request)) return explain(error);
           onResend(error.message);
         }
       }

@@ -1,4 +1,6 @@
+import { attempt } from '../../../base/errors.ts';
 import type { ToolCall, ToolSpec } from '../../../protocol/messages.ts';
+import { endOfObject } from '../../object-scanner.ts';
 import { either, Grammar, literal, type Schema } from './schema-grammar.ts';
 
 /** Every syntax opens with this. From there to the end of the reply, a grammar holds the model to the schemas. */
@@ -23,27 +25,14 @@ function anyJsonCall(grammar: Grammar, tools: readonly ToolSpec[]): string {
   return grammar.rule(either(calls));
 }
 
-/** Where the JSON object at `start` ends, or the text does. */
-export function endOfObject(text: string, start: number): number {
-  let depth = 0;
-  let inString = false;
-  for (let at = start; at < text.length; at++) {
-    const character = text[at];
-    if (character === '\\') at++;
-    else if (character === '"') inString = !inString;
-    else if (!inString && character === '{') depth++;
-    else if (!inString && character === '}' && --depth === 0) return at + 1;
-  }
-  return text.length;
-}
-
 function parseJsonCalls(text: string): ParsedCall[] {
   const calls: ParsedCall[] = [];
   const head = /\{"name": ("(?:[^"\\]|\\.)*")(?:, "arguments": )?/g;
   for (let match = head.exec(text); match; match = head.exec(text)) {
     const start = head.lastIndex;
     head.lastIndex = endOfObject(text, start);
-    calls.push({ name: JSON.parse(match[1] as string) as string, arguments: text.slice(start, head.lastIndex) || '{' });
+    const name: string = attempt(() => JSON.parse(match[1] as string)) ?? '';
+    calls.push({ name, arguments: text.slice(start, head.lastIndex) || '{' });
   }
   return calls;
 }
@@ -74,22 +63,19 @@ export const listSyntax: CallSyntax = {
 
 const PARAMETER_END = '\n</parameter>';
 
-/** In the XML syntax a string has no quotes, so only the schema tells `12` from `"12"`. */
-function mayBeString(schema: Schema): boolean {
+function mayBe(type: string, schema: Schema): boolean {
   const branches = schema.anyOf ?? schema.oneOf;
-  if (branches) return branches.some(mayBeString);
-  return schema.type === undefined || [schema.type].flat().includes('string');
+  if (branches) return branches.some((branch) => mayBe(type, branch));
+  return schema.type === undefined || [schema.type].flat().some((one) => (one === 'integer' ? 'number' : one) === type);
 }
 
+/** In the XML syntax a string has no quotes, so only the schema tells `12` from `"12"`. What fits no type stays text. */
 export function readXmlValue(text: string, schema: Schema): unknown {
-  if (schema.type === 'string') return text;
-  if (schema.type === 'boolean') return text.toLowerCase() === 'true';
-  try {
-    const value: unknown = JSON.parse(text);
-    return typeof value === 'string' || schema.enum?.includes(text) ? text : value;
-  } catch {
-    return text;
-  }
+  if (schema.type === 'string' || schema.enum?.includes(text)) return text;
+  const isPythonBoolean = /^\s*(?:true|false)\s*$/i.test(text) && !mayBe('string', schema);
+  const value: unknown = attempt(() => JSON.parse(isPythonBoolean ? text.toLowerCase() : text));
+  const type = value === null ? 'null' : Array.isArray(value) ? 'array' : typeof value;
+  return value !== undefined && type !== 'string' && mayBe(type, schema) ? value : text;
 }
 
 /** `<function=…>` with a `<parameter=…>` for each argument: Qwen3-Coder, Qwen3.5, Qwen3.6. */
@@ -104,7 +90,7 @@ export const xmlSyntax: CallSyntax = {
         return `${either(values.map(literal))} ${end}`;
       // These templates print a boolean as Python does, so that is what the models have seen.
       if (schema.type === 'boolean') return `(boolean | "True" | "False") ${end}`;
-      return mayBeString(schema) ? anyText : `${grammar.json(schema)} ${end}`;
+      return mayBe('string', schema) ? anyText : `${grammar.json(schema)} ${end}`;
     };
     const parameter = (name: string, schema: Schema): string =>
       `${literal(`\n<parameter=${name}>\n`)} ${value(schema)}`;
@@ -115,7 +101,7 @@ export const xmlSyntax: CallSyntax = {
   },
   parse(text, tools) {
     const calls: ParsedCall[] = [];
-    const head = /<function=([^>\n]+)>/g;
+    const head = /<function=([^<>\n]+)>/g;
     for (let match = head.exec(text); match; match = head.exec(text)) {
       const name = match[1] as string;
       const schema: Schema = tools.find((tool) => tool.name === name)?.parameters ?? {};

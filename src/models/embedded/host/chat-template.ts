@@ -1,6 +1,7 @@
 import { Template } from '@huggingface/jinja';
 import type { Message, ToolCall, ToolSpec } from '../../../protocol/messages.ts';
 import type { ModelRequest } from '../../wire.ts';
+import { parseObject } from '../../wires/json.ts';
 import { CALL_CLOSE, CALL_OPEN, type CallSyntax, hermesSyntax, listSyntax, xmlSyntax } from './call-syntax.ts';
 import { spacedJson } from './schema-grammar.ts';
 import type { Vocabulary } from './vocabulary.ts';
@@ -111,15 +112,9 @@ export class ChatTemplate {
   }
 
   #call(call: ToolCall): { type: string; function: { name: string; arguments: unknown } } {
-    let values: unknown;
-    try {
-      values = JSON.parse(call.arguments);
-    } catch {
-      // A call that was cut off is shown without arguments; its result says what happened.
-    }
-    const isObject = typeof values === 'object' && values !== null && !Array.isArray(values);
-    const name = this.#quoting.quoteName(call.name);
-    return { type: 'function', function: { name, arguments: isObject ? this.#quoteAll(values) : {} } };
+    // A call that was cut off is shown without arguments; its result says what happened.
+    const values = this.#quoteAll(parseObject(call.arguments) ?? {});
+    return { type: 'function', function: { name: this.#quoting.quoteName(call.name), arguments: values } };
   }
 
   #tool({ name, description, parameters: { $schema: _, ...parameters } }: ToolSpec): unknown {

@@ -3,6 +3,7 @@ import { CALL_OPEN } from './call-syntax.ts';
 
 const THINK_OPEN = '<think>';
 const THINK_CLOSE = '</think>';
+const FENCE = '```';
 
 /** How much of the end of `text` could be the start of one of the markers. */
 export function heldBack(text: string, markers: readonly string[]): number {
@@ -15,11 +16,30 @@ export function heldBack(text: string, markers: readonly string[]): number {
   return longest;
 }
 
-/** Whether text ends inside a code block or inline code, where a call is an example and must not run. */
-function endsInCode(text: string): boolean {
-  const fences = text.match(/^[ \t]*```/gm)?.length ?? 0;
-  const ticks = text.slice(text.lastIndexOf('\n') + 1).match(/`/g)?.length ?? 0;
-  return fences % 2 === 1 || ticks % 2 === 1;
+/** Follows a text into and out of code blocks and inline code, where a call is an example and must not run. */
+class CodeTracker {
+  #inFence = false;
+  #inTicks = false;
+  /** The first characters of the line, after its indentation. */
+  #head = '';
+
+  get inCode(): boolean {
+    return this.#inFence || this.#inTicks;
+  }
+
+  add(text: string): void {
+    for (const character of text) {
+      if (character === '\n') {
+        this.#head = '';
+        this.#inTicks = false;
+        continue;
+      }
+      if (character === '`') this.#inTicks = !this.#inTicks;
+      if (this.#head.length >= FENCE.length) continue;
+      this.#head = (this.#head + character).trimStart();
+      if (this.#head === FENCE) this.#inFence = !this.#inFence;
+    }
+  }
 }
 
 export interface ReaderOptions {
@@ -38,7 +58,10 @@ export class ReplyReader {
   pending = '';
   readonly #options: ReaderOptions;
   readonly #stop: readonly string[];
+  readonly #code = new CodeTracker();
   #thought: boolean;
+  /** White space that is held back: before a thought or a call it belongs to the template. */
+  #space = '';
 
   constructor(options: ReaderOptions) {
     this.#options = options;
@@ -51,28 +74,39 @@ export class ReplyReader {
   begin(prefill: string): void {
     if (!prefill) return;
     const opensCall = this.#options.hasTools && prefill.endsWith(CALL_OPEN);
+    this.#code.add(prefill);
     this.#emit(opensCall ? prefill.slice(0, -CALL_OPEN.length).trimEnd() : prefill);
     this.state = opensCall ? 'call' : 'text';
   }
 
   push(piece: string): void {
     this.pending += piece;
-    if (this.state === 'start' && !this.#thought && this.pending.trimStart().startsWith(THINK_OPEN)) {
-      this.pending = this.pending.trimStart().slice(THINK_OPEN.length);
-      this.#thought = true;
-      this.state = 'thinking';
-    }
+    if (this.state === 'start' && !this.#thought) this.#readStart();
     if (this.state === 'thinking') this.#readThought();
-    if (this.state === 'start') {
-      if (this.#thought) this.pending = this.pending.trimStart();
-      if (this.#thought ? this.pending : !THINK_OPEN.startsWith(this.pending.trimStart())) this.state = 'text';
+    if (this.state === 'start' && this.#thought) {
+      this.pending = this.pending.trimStart();
+      if (this.pending) this.state = 'text';
     }
     if (this.state === 'text') this.#readText();
   }
 
   /** Lets go of what was held back in case it began a marker. */
   end(): void {
-    if (this.state === 'text' || this.state === 'start') this.#emit(this.#take(this.pending.length));
+    if (this.state === 'text' || this.state === 'start')
+      this.#emit(this.#takeSpace() + this.#take(this.pending.length));
+  }
+
+  #readStart(): void {
+    this.#space += this.#take(this.pending.length - this.pending.trimStart().length);
+    if (this.pending.startsWith(THINK_OPEN)) {
+      this.#takeSpace();
+      this.#take(THINK_OPEN.length);
+      this.#thought = true;
+      this.state = 'thinking';
+    } else if (!THINK_OPEN.startsWith(this.pending)) {
+      this.pending = this.#takeSpace() + this.pending;
+      this.state = 'text';
+    }
   }
 
   #readThought(): void {
@@ -85,26 +119,38 @@ export class ReplyReader {
   }
 
   #readText(): void {
-    const stopAt = Math.min(...this.#stop.map((stop) => this.pending.indexOf(stop)).filter((at) => at >= 0));
-    const callAt = this.#options.hasTools ? this.pending.indexOf(CALL_OPEN) : -1;
-    if (callAt >= 0 && callAt < stopAt && !endsInCode(this.text + this.pending.slice(0, callAt))) {
-      this.#emit(this.#take(callAt).trimEnd());
-      this.#take(CALL_OPEN.length);
-      this.state = 'call';
-    } else if (stopAt < this.pending.length) {
-      this.#emit(this.#take(stopAt));
-      this.state = 'stopped';
-    } else {
-      let safe = this.pending.length - heldBack(this.pending, this.#stop);
-      // The white space before a call belongs to the template, which puts it back in the next prompt.
-      if (this.#options.hasTools) {
-        safe = Math.min(
-          safe,
-          this.pending.slice(0, this.pending.length - heldBack(this.pending, [CALL_OPEN])).trimEnd().length,
-        );
+    const { hasTools } = this.#options;
+    let stopAt = Math.min(...this.#stop.map((stop) => this.pending.indexOf(stop)).filter((at) => at >= 0));
+    for (let callAt = hasTools ? this.pending.indexOf(CALL_OPEN) : -1; callAt >= 0 && callAt < stopAt; ) {
+      this.#pass(callAt);
+      if (!this.#code.inCode) {
+        this.#take(CALL_OPEN.length);
+        this.state = 'call';
+        return;
       }
-      this.#emit(this.#take(safe));
+      stopAt -= callAt;
+      callAt = this.pending.indexOf(CALL_OPEN, 1);
     }
+    if (stopAt < this.pending.length) {
+      this.#emit(this.#takeSpace() + this.#take(stopAt));
+      this.state = 'stopped';
+    } else this.#pass(this.pending.length - heldBack(this.pending, hasTools ? [...this.#stop, CALL_OPEN] : this.#stop));
+  }
+
+  /** Passes on the start of what is pending, less any white space at its end that may come before a call. */
+  #pass(length: number): void {
+    const text = this.#take(length);
+    const { hasTools } = this.#options;
+    const words = hasTools ? text.trimEnd() : text;
+    if (hasTools) this.#code.add(text);
+    if (words) this.#emit(this.#takeSpace() + words);
+    this.#space += text.slice(words.length);
+  }
+
+  #takeSpace(): string {
+    const space = this.#space;
+    this.#space = '';
+    return space;
   }
 
   #take(length: number): string {
