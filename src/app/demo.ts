@@ -4,13 +4,14 @@ import { join } from 'node:path';
 import { Failure } from '../base/errors.ts';
 import { packageFile } from '../base/installation.ts';
 import { loadConfig } from '../config/load-config.ts';
-import type { Config } from '../config/schema.ts';
+import { rememberedChoice } from '../models/choice.ts';
 import { catalogEntry, demoCandidates } from '../models/embedded/catalog.ts';
 import { findModel } from '../models/embedded/model-store.ts';
 import { locationOf } from '../models/location.ts';
 import { providerNameFor } from '../models/route.ts';
 import { type Environment, environmentOf, type Options, placesOf } from './environment.ts';
 import type { Machine } from './machine.ts';
+import { providerEntry } from './model-choice.ts';
 import { bestPulledModel, type SetupClient, setUpModel } from './model-setup.ts';
 
 export interface DemoClient extends SetupClient {
@@ -39,9 +40,10 @@ export async function prepareDemo(machine: Machine, options: Options, client: De
     // What a server turns out to be, and every fallback, is held to this as well.
     if (!options.provider && !options.model) config.security.device_only = true;
 
-    if (config.security.sandbox !== 'container') await setUpSandbox(machine, client);
-    if (typeOf(provider, config) !== 'embedded') return { environment, model: options.model };
-    const named = options.model ?? config.providers[provider]?.model ?? bestPulledModel(home);
+    // macOS has its sandbox built in.
+    if (config.security.sandbox !== 'container' && process.platform !== 'darwin') await setUpSandbox(machine, client);
+    if (typeOf(provider, environment) !== 'embedded') return { environment, model: options.model };
+    const named = options.model ?? config.providers[provider]?.model ?? agreedModel(home) ?? bestPulledModel(home);
     const choices = named === undefined ? demoCandidates().map(({ name }) => name) : [named];
     return { environment, model: await setUpModel(machine, choices, client) };
   } catch (error) {
@@ -59,23 +61,32 @@ async function setUpSandbox(machine: Machine, client: DemoClient): Promise<void>
   }
 }
 
-function chooseProvider({ config, home }: Environment, { provider, model }: Options): string {
+function chooseProvider(environment: Environment, { provider, model }: Options): string {
+  const { config, home } = environment;
   if (provider) return provider;
   if (model)
     return catalogEntry(model) || findModel(home, model)
       ? 'embedded'
       : (providerNameFor({ config, home, model }) ?? '');
-  const configured = [config.default_provider, ...Object.keys(config.providers)];
-  return configured.find((name) => isOnDevice(name, config)) ?? 'embedded';
+  const { default_provider, providers, fallback_providers } = config;
+  const others = Object.keys(providers).filter((name) => !fallback_providers.includes(name));
+  const names = [default_provider, ...others, rememberedChoice(home)?.name ?? '', ...Object.keys(providers)];
+  return names.find((name) => isOnDevice(name, environment)) ?? 'embedded';
 }
 
-function typeOf(provider: string, config: Config): string {
-  return config.providers[provider]?.type ?? provider;
+/** The embedded model that the first run remembered, unless it has been removed since. */
+function agreedModel(home: string): string | undefined {
+  const { type, model } = rememberedChoice(home)?.entry ?? {};
+  return type === 'embedded' && model !== undefined && findModel(home, model) ? model : undefined;
 }
 
-function isOnDevice(provider: string, config: Config): boolean {
-  const { location, base_url: url } = config.providers[provider] ?? {};
+function typeOf(provider: string, environment: Environment): string {
+  return providerEntry(provider, environment).type ?? provider;
+}
+
+function isOnDevice(provider: string, environment: Environment): boolean {
+  const { location, base_url: url } = providerEntry(provider, environment);
   if (location) return location === 'device';
   if (url !== undefined) return URL.canParse(url) && locationOf(new URL(url)) === 'device';
-  return ['embedded', 'ollama', 'foundry_local'].includes(typeOf(provider, config));
+  return ['embedded', 'ollama', 'foundry_local'].includes(typeOf(provider, environment));
 }

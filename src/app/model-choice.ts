@@ -1,4 +1,6 @@
+import type { ProviderEntry } from '../config/schema.ts';
 import { trustedNodes } from '../links/nodes/trust-store.ts';
+import { rememberedChoice } from '../models/choice.ts';
 import type { Route } from '../models/model.ts';
 import { providerNameFor, type RouteOptions, routeFor } from '../models/route.ts';
 import type { Environment } from './environment.ts';
@@ -31,4 +33,10 @@ export function routeOrFailure(environment: Environment, choice: ModelChoice): R
 /** Whether nothing says which model to use, so that somebody has to be asked: see `chooseFirstModel`. */
 export function isFirstRun({ config, home }: Environment, { model }: ModelChoice): boolean {
   return providerNameFor({ config, home, model }) === undefined;
+}
+
+/** What the settings say of a provider, or else what the first run remembered of it. */
+export function providerEntry(name: string, { config, home }: Environment): ProviderEntry {
+  const remembered = rememberedChoice(home);
+  return config.providers[name] ?? (remembered?.name === name ? remembered.entry : {});
 }

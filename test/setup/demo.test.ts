@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { rememberChoice } from '../../src/models/choice.ts';
 import { writeFiles } from '../support/world.ts';
 import { createMachine } from './machine.ts';
 
@@ -60,4 +61,29 @@ test('--download is no yes to a system package', async () => {
   expect(stderr).toContain('Install the sandbox');
   expect(code).toBe(4);
   expect(machine.calls('apt-get')).toEqual([]);
+});
+
+function remember(machine, choice) {
+  writeFiles(machine.home, { 'config.yaml': '' });
+  rememberChoice(machine.home, choice);
+}
+
+test('the server that the first run remembered is used, and nothing is installed', async () => {
+  const machine = await createMachine(REAL_NPM);
+  const entry = { type: 'openai_compat', base_url: machine.model.url, model: 'agreed', context_window: 32_768 };
+  remember(machine, { name: 'llama-server', entry });
+  const { requests } = await machine.play(['demo', '--json'], []);
+  expect(requests[0].model).toBe('agreed');
+  expect(machine.hub.requests).toEqual([]);
+});
+
+test.each([
+  ['someone/repo/second.gguf', 'second'],
+  ['someone/repo/removed.gguf', 'first'],
+])('with the embedded model %s remembered, the %s pulled one is used', async (model, used) => {
+  const machine = await createMachine();
+  remember(machine, { name: 'embedded', entry: { type: 'embedded', model } });
+  writeFiles(machine.home, { 'models/someone/repo/first.gguf': 'no', 'models/someone/repo/second.gguf': 'no' });
+  const { stderr } = await machine.run(['demo', '--yes']);
+  expect(stderr).toContain(`--provider embedded --model someone/repo/${used}.gguf`);
 });

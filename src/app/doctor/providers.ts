@@ -3,7 +3,6 @@ import { formatBytes } from '../../base/byte-size.ts';
 import { Failure } from '../../base/errors.ts';
 import type { ProviderEntry } from '../../config/schema.ts';
 import { ModelGate } from '../../gate/model-gate.ts';
-import { rememberedChoice } from '../../models/choice.ts';
 import { catalogEntry } from '../../models/embedded/catalog.ts';
 import { isEngineInstalled } from '../../models/embedded/engine-install.ts';
 import { findModel } from '../../models/embedded/model-store.ts';
@@ -12,7 +11,7 @@ import { providerNameFor } from '../../models/route.ts';
 import { localOllama } from '../../models/wires/ollama-host.ts';
 import type { Emit } from '../../protocol/events.ts';
 import type { Finding } from '../../protocol/findings.ts';
-import { routeOf } from '../model-choice.ts';
+import { providerEntry, routeOf } from '../model-choice.ts';
 import { machineMemory } from '../model-setup.ts';
 import type { Examination } from './examination.ts';
 import { finding, fine, wordsOf } from './finding.ts';
@@ -32,7 +31,7 @@ interface Patient {
 
 /** Asks each provider that the settings name about its model. No prompt is sent, and no other server is looked for. */
 export async function checkProviders(examination: Examination): Promise<Finding[]> {
-  const { config, home, model } = examination;
+  const { config, model } = examination;
   const findings: Finding[] = [];
   let first: string | undefined;
   try {
@@ -47,9 +46,8 @@ export async function checkProviders(examination: Examination): Promise<Finding[
     findings.push(finding('provider', 'broken', wordsOf(error.message)));
   }
   const names = new Set([...(first ? [first] : []), ...config.fallback_providers, ...Object.keys(config.providers)]);
-  const remembered = rememberedChoice(home);
   const checks = [...names].map((name) => {
-    const entry = config.providers[name] ?? (remembered?.name === name ? remembered.entry : {});
+    const entry = providerEntry(name, examination);
     const role = name === first ? ({ ifUnusable: 'broken', model } as const) : ({ ifUnusable: 'warning' } as const);
     return checkProvider({ name, entry, ...role }, examination);
   });
