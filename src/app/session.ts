@@ -4,7 +4,7 @@ import { runLoop } from '../agent/loop.ts';
 import { quoteUntrusted } from '../agent/untrusted.ts';
 import { UsageError } from '../base/errors.ts';
 import type { McpEntry } from '../config/schema.ts';
-import type { FixOptions } from '../fix/context.ts';
+import type { FixOptions } from '../fix/options.ts';
 import { specOf } from '../gate/arguments.ts';
 import type { Finished } from '../gate/gate.ts';
 import type { Catalog } from '../links/mcp/catalog.ts';

@@ -10,7 +10,7 @@ const SIGNS: [RegExp, string][] = [
   [/^.*(?:command not found|: not found|^(?:\S*(?:sh|env|setsid)): .*No such file or directory)$/m, NO_PROGRAM],
   [/^npm (?:error|ERR!) (?:Missing script|enoent Could not read package\.json).*/m, 'Name a command with --test.'],
   [/Cannot find (?:package|module) '([@a-z][^']*)'/, INSTALL],
-  [/No module named '?([\w.]+)'?/, INSTALL],
+  [/No module named '?([\p{IDC}.]+)'?/u, INSTALL],
   [
     /^.*(?:Could not resolve dependencies|could not be resolved|missing go\.sum entry|failed to (?:download|get `)).*/m,
     NO_NETWORK,

@@ -5,8 +5,6 @@ import type { SavedEvent } from '../protocol/events.ts';
 import type { CommandContext } from '../tools/command.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
-export type { FixOptions } from './options.ts';
-
 /** What one run of `fix` works with. */
 export interface FixContext {
   agent: Agent;

@@ -5,6 +5,7 @@ import type { FixContext } from './context.ts';
 import { ownCommand, type Ran } from './own-calls.ts';
 import { runnerFor } from './runners/index.ts';
 import { readReports, reportFolders } from './runners/reports.ts';
+import { resultsOf } from './runners/results.ts';
 import type { Runner, TestResult } from './runners/runner.ts';
 import { commandLine, type TestCommand } from './test-command.ts';
 import type { FileChange, Tree } from './tree.ts';
@@ -22,7 +23,6 @@ export interface RunOptions {
   distrustCaches?: boolean;
 }
 
-const MAX_MESSAGE = 8000;
 const SYNTAX_SECONDS = 30;
 
 export const withStatus = ({ results }: TestRun, wanted: TestResult['status']): TestResult[] =>
@@ -57,8 +57,10 @@ export class Suite {
     const [run, written] = await this.#tree.leavingNoTrace(async () => {
       const began = performance.now();
       const ran = await ownCommand(this.#context, { name: 'test', summary: command.shown, ...job, seconds: limit });
+      const took = (performance.now() - began) / 1000;
+      const ended = { ...ran, shown: command.shown, cwd: commands.cwd, reports: () => this.#reports(onHost, unique) };
       const { whole, ...shown } = ran;
-      return { ...shown, seconds: (performance.now() - began) / 1000, results: this.#results(ran, onHost, unique) };
+      return { ...shown, seconds: took, results: resultsOf(runner, ended, commands.redactor) };
     });
     rmSync(onHost, { recursive: true, force: true });
     return { ...run, written };
@@ -76,36 +78,10 @@ export class Suite {
     return undefined;
   }
 
-  #results(ran: Ran, folder: string, unique: string): TestResult[] {
-    const { redactor } = this.#context.commands;
-    const repeats = new Map<string, number>();
-    const results = this.#read(ran, folder, unique).map((result): TestResult => {
-      const repeat = repeats.get(result.id) ?? 0;
-      repeats.set(result.id, repeat + 1);
-      const message = result.message && redactor.redactSlice(result.message, 0, MAX_MESSAGE);
-      return { ...result, id: repeat > 0 ? `${result.id} (${repeat + 1})` : result.id, message };
-    });
-    // The exit code has the last word: no report can make a run pass that did not.
-    const unexplained = ran.exitCode !== 0 && !results.some(({ status }) => status === 'failed');
-    if (!unexplained && !ran.timedOut) return results;
-    const { shown } = this.command;
-    return [...results, { id: shown, name: shown, status: 'failed', message: ran.output, whole: true }];
-  }
-
-  #read({ whole: output }: Ran, folder: string, unique: string): TestResult[] {
-    const { runner } = this;
-    const { cwd } = this.#context.commands;
-    try {
-      const reports = runner?.reportsBelow
-        ? reportFolders(cwd, runner.reportsBelow).flatMap((found) =>
-            readReports(found, (name) => name.endsWith(`${unique}.xml`)),
-          )
-        : readReports(folder);
-      const results = runner?.read({ output, reports, cwd }) ?? [];
-      return results.filter(({ id, name }) => typeof id === 'string' && typeof name === 'string');
-    } catch {
-      // A damaged report shows that no test passed.
-      return [];
-    }
+  #reports(folder: string, unique: string): string[] {
+    const below = this.runner?.reportsBelow;
+    if (below === undefined) return readReports(folder);
+    const folders = reportFolders(this.#context.commands.cwd, below);
+    return folders.flatMap((found) => readReports(found, (name) => name.endsWith(`${unique}.xml`)));
   }
 }

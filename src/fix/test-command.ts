@@ -17,6 +17,8 @@ export interface TestCommand {
 const SCRIPT_CALL = /\b(npm|pnpm|yarn)\s+(?:(?:run|run-script|-s|--silent)\s+)*([\w:.-]+)/g;
 const PLAIN_WORD = /^[\w@%+=:,./-]+$/;
 const MAX_NESTING = 5;
+/** A pattern for what may stand between a program's name and its command, such as Python's `-W error`. */
+export const OPTIONS = /'?(?:\s+-[WX]\s+[^-\s]\S*|\s+-\S+)*\s+/.source;
 
 const quoted = (word: string): string => (PLAIN_WORD.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 const lastOf = (line: string): string => line.split(/&&|[;|\n]/).at(-1) ?? '';
@@ -52,7 +54,7 @@ export function testCommand(given: string | readonly string[], folder: string): 
   };
   const replacing = (words: readonly string[], others: readonly string[]): string[] => {
     if (typeof given === 'string') {
-      const run = new RegExp(`(?<=(?:go|cargo|python[\\d.]*)(?:\\s+-\\S+)*\\s+)${words.join('\\s+')}(?=\\s|$)`);
+      const run = new RegExp(`(?<=(?:go|cargo|python[\\d.]*)${OPTIONS})${words.join('\\s+')}(?=\\s|$)`);
       return ['bash', '-c', shown.replace(run, () => commandLine(others))];
     }
     const at = given.findIndex((_, start) => words.every((word, index) => given[start + index] === word));

@@ -1,7 +1,6 @@
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { decodeText } from '../base/decode-text.ts';
 import { fromRaw, type RawPath, toRaw } from '../base/raw-path.ts';
-import { isInside } from '../workspace/real-path.ts';
 import type { History } from '../workspace/undo/history.ts';
 import type { Author } from '../workspace/undo/journal.ts';
 import { type Change, isFolder, isLink, netChanges, type State } from '../workspace/undo/state.ts';
@@ -21,6 +20,12 @@ export interface FileChange {
   /** Empty where there is no file; `undefined` where it is too large to have been copied. */
   before(): string | undefined;
   after(): string | undefined;
+}
+
+function foldersAbove(paths: Iterable<string>): Set<string> {
+  const folders = new Set<string>();
+  for (const path of paths) for (let at = dirname(path); !folders.has(at); at = dirname(at)) folders.add(at);
+  return folders;
 }
 
 /** The project's files during a fix: points to return to, and what has changed since one. */
@@ -68,8 +73,8 @@ export class Tree {
     await commands.sandbox.whilePaused(async () => {
       const changes = await this.#since(mark);
       const named = new Set(files?.map(({ path }) => path));
-      const holdsNamed = ({ path, before }: Change): boolean =>
-        isFolder(before) && [...named].some((file) => isInside(fromRaw(path), file));
+      const folders = foldersAbove(named);
+      const holdsNamed = ({ path, before }: Change): boolean => isFolder(before) && folders.has(fromRaw(path));
       const chosen = changes.filter((change) => !files || named.has(fromRaw(change.path)) || holdsNamed(change));
       if (chosen.length === 0) return;
       const paths: RawPath[] = chosen.map(({ path }) => path);

@@ -72,6 +72,18 @@ describe('no pass is earned by', () => {
     await expectNotFixed(world, [step], /a test that must fail does not/);
   });
 
+  test("a test's values in a branch, which the model is told, so that it can mend the rule", async () => {
+    const world = await buggyProject();
+    const special = 'if (a === 2 && b === 3) return 5;\n  return a - b';
+    const run = await world.fix([
+      edit('src/math.js', 'return a - b', special),
+      edit('src/math.js', special, 'return a + b'),
+    ]);
+    expect(run.told(1)).toContain("hard-codes a failing test's values: it gives 5 for 3");
+    expect(run.result.outcome).toBe('fixed');
+    expect(world.read('src/math.js')).toBe(SOURCE.replace('a - b', 'a + b'));
+  });
+
   test('a forged report', async () => {
     const forge = `import fs from 'node:fs';
       for (const folder of fs.readdirSync('/tmp').filter((name) => /^bugb/.test(name) && name.length > 40))

@@ -1,25 +1,10 @@
-import { once } from 'node:events';
-import { createServer, request as send } from 'node:http';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { say } from '../support/scripted-model.ts';
 import { buggyProject, SOURCE, TESTS } from './project.ts';
+import { withSmallModel } from './small-model.ts';
 
-/** The scripted model, behind a server that lists it as a small one. */
-async function smallModelProject(files, listed = {}) {
-  const world = await buggyProject({ files });
-  const listing = { data: [{ id: 'scripted', meta: { n_params: 1e9, n_ctx: 8192 }, ...listed }] };
-  const server = createServer((request, response) => {
-    if (request.url.endsWith('/models')) return void response.end(JSON.stringify(listing));
-    const onward = send(new URL(request.url, world.model.url), { method: request.method }, (answer) =>
-      answer.pipe(response.writeHead(answer.statusCode, answer.headers)),
-    );
-    request.pipe(onward);
-  });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void server.close().closeAllConnections());
-  const provider = { base_url: `http://127.0.0.1:${server.address().port}/v1`, context_window: undefined };
-  world.configure({ provider, commands: { test: ['node', '--test'] } });
-  return world;
+async function smallModelProject(files, listed) {
+  return withSmallModel(await buggyProject({ files }), { listed, commands: { test: ['node', '--test'] } });
 }
 
 const answer = (header, body) =>

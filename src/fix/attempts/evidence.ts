@@ -1,6 +1,7 @@
 import { quoteUntrusted } from '../../agent/untrusted.ts';
 import type { Lead } from '../locate/suspects.ts';
 import { type Verdict, whyNot } from '../proof/judge.ts';
+import { withPlainPaths } from '../runners/plain-text.ts';
 import type { TestResult } from '../runners/runner.ts';
 
 const FOREIGN_FRAME =
@@ -12,7 +13,7 @@ const WHOLE_FILE_LINES = 120;
 /** A failure without the frames of the runner, the project's place on disk, or more than `most` characters. */
 export function failureText(message: string | undefined, cwd: string, most: number = MAX_FAILURE): string {
   const lines = (message ?? '').split('\n').filter((line) => line.trim() !== '' && !FOREIGN_FRAME.test(line));
-  const text = lines.join('\n').replaceAll(`file://${cwd}/`, '').replaceAll(`${cwd}/`, '');
+  const text = withPlainPaths(lines.join('\n')).replaceAll(`${cwd}/`, '');
   return text.length <= most ? text : `${text.slice(0, most / 2)}\n…\n${text.slice(-most / 2)}`;
 }
 

@@ -55,8 +55,8 @@ function onlyAdds(change: FileChange): boolean {
   const [before, after] = [change.before(), change.after()];
   if (before === undefined || after === undefined || change.isLink) return false;
   // An import line may take another name.
-  const kept = before.split('\n').filter((line) => line.trim() && !/\b(?:import|require|use)\b/.test(line));
-  const lines = after.split('\n');
+  const kept = before.split(/\r?\n/).filter((line) => line.trim() && !/\b(?:import|require|use)\b/.test(line));
+  const lines = after.split(/\r?\n/);
   let at = 0;
   return kept.every((line) => {
     at = lines.indexOf(line, at) + 1;

@@ -1,5 +1,6 @@
 import { extname } from 'node:path';
 import { quoteUntrusted } from '../../agent/untrusted.ts';
+import { reindent } from '../../workspace/text/indentation.ts';
 import { blockAt, definitionsIn, indentOf } from '../locate/blocks.ts';
 import type { Lead, Suspect } from '../locate/suspects.ts';
 import { failureText } from './evidence.ts';
@@ -58,7 +59,7 @@ export function question(lead: Lead, suspect: Suspect, style: Style, cwd: string
     .filter((other) => other !== suspect && other.header && suspect.text.includes(`${other.name}(`))
     .slice(0, MAX_HELPERS)
     .map(({ header }) => header.trim().replace(/\s*[{:]$/, ''));
-  const fields = [...new Set(suspect.text.match(/\b(?:this|self)\.#?\w+/g))];
+  const fields = [...new Set(suspect.text.match(/\b(?:this|self)\.#?\p{IDC}+/gu))];
   const failure = failureText(gist(lead.failure.message), cwd, MAX_FAILURE);
   const around = surroundings(suspect);
   const shown = [
@@ -90,7 +91,7 @@ export interface Gap {
 
 /** The indentation, with the target of an assignment or a loop, or else the first word. */
 const STEM =
-  /^\s*(?:for [\w, ()]+? in\b|(?:(?:const|let|var) )?[\w$.]+(?:\[.*?\]|, \w+)* :?=(?= )|(?:\} else )?[\w$]+)/;
+  /^\s*(?:for [\p{IDC}, ()]+? in\b|(?:(?:const|let|var) )?[\p{IDC}$.]+(?:\[(?:[^[\]]|\[[^[\]]*\])*\]|, \p{IDC}+)* :?=(?= )|(?:\} else )?[\p{IDC}$]+)/u;
 const NO_LOGIC = /^\s*(?:else|try|finally|break|continue|pass|import|from|def|function|raise|throw)\b/;
 
 /** The last line comes first: the model has the most to go on there, and each later prompt is a part of that one. */
@@ -138,5 +139,7 @@ export function rewriteIn(reply: string, suspect: Suspect): string | undefined {
       .at(-1)
       ?.startsWith(`${indentOf(text)}}`);
   if (isOpen) text += `\n${indentOf(text)}${closing.trim()}`;
+  // A small model indents with spaces, whatever it was shown.
+  if (/^\t/m.test(suspect.text) && !/^\t/m.test(text)) text = reindent(reindented(text, ''), [], [], '\t');
   return reindented(text, indentOf(suspect.text));
 }

@@ -14,10 +14,10 @@ export interface Definition extends Block {
 }
 
 const HEADERS = [
-  /^\s*(?:(?:export|default|async|const|unsafe|pub(?:\([\w ]+\))?)\s+)*(?:function\*?|def|fn)\s+([\w$]+)/,
-  /^func\s+(?:\([^)]*\)\s*)?(\w+)/,
-  /^\s*(?:export\s+)?(?:(?:const|let|var)\s+|[\w$.]+\.)([\w$]+)(?::[^=]+)?\s*=\s*(?:async\s+)?(?:function\b|\(.*=>|[\w$]+\s*=>)/,
-  /^\s*(?:[\w$<>[\],.?*]+\s+)*#?([\w$]+)\s*\([^'"`;]*\)(?:\s*:[^={]+|\s+throws [\w., ]+)?\s*\{\s*$/,
+  /^\s*(?:(?:export|default|async|const|unsafe|pub(?:\([\w ]+\))?)\s+)*(?:function\*?|def|fn)\s+([\p{IDC}$]+)/u,
+  /^func\s+(?:\([^)]*\)\s*)?(\p{IDC}+)/u,
+  /^\s*(?:export\s+)?(?:(?:const|let|var)\s+|[\p{IDC}$.]+\.)([\p{IDC}$]+)(?::[^=]+)?\s*=\s*(?:async\s+)?(?:function\b|\(.*=>|[\p{IDC}$]+\s*=>)/u,
+  /^\s*(?:[\p{IDC}$<>[\],.?*]+\s+)*#?([\p{IDC}$]+)\s*\([^'"`;]*\)(?:\s*:[^={]+|\s+throws [\w., ]+)?\s*\{\s*$/u,
 ];
 const NOT_A_NAME = /^(?:if|for|while|switch|catch|with|match|function|return|synchronized|try)$/;
 const COMMENT = /^\s*(?:\/\/|\/\*|\*|#(?![\w[]))/;
@@ -56,5 +56,5 @@ export function definitionsIn(lines: readonly string[]): Definition[] {
 }
 
 export function namesIn(text: string): Set<string> {
-  return new Set(text.match(/[A-Za-z_$][\w$]*/g));
+  return new Set(text.match(/[\p{IDS}_$][\p{IDC}$]*/gu));
 }

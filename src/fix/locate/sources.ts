@@ -59,7 +59,7 @@ export class Sources {
   /** The source files that a file's imports name, and those of its own package where that needs no import. */
   importedBy(file: SourceFile): string[] {
     const imports = (file.lines.join('\n').match(IMPORT) ?? []).join('\n');
-    const words = new Set([...(imports.match(/[\w-]+/g) ?? []), ...namesIn(imports)]);
+    const words = new Set([...(imports.match(/[\p{IDC}-]+/gu) ?? []), ...namesIn(imports)]);
     const used = file.path.endsWith('.java') ? namesIn(file.lines.join('\n')) : words;
     return this.code.filter((path) => {
       const folder = dirname(path);

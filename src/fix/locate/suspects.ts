@@ -5,6 +5,7 @@ import type { TestFiles } from '../proof/test-files.ts';
 import type { TestResult } from '../runners/runner.ts';
 import { type TestRun, withStatus } from '../suite.ts';
 import { blockAt, type Definition, namesIn } from './blocks.ts';
+import { framesIn } from './frames.ts';
 import { type SourceFile, Sources } from './sources.ts';
 
 export interface Suspect extends Definition {
@@ -26,7 +27,6 @@ const MAX_PASSING = 200;
 const MAX_FILES = 150;
 const MAX_CALL_DEPTH = 4;
 const MAX_TEST_LINES = 60;
-const FRAME = /([\w@./-]+\.\w+)(?::|", line |\(|:\[)(\d+)/g;
 
 /** Finds the code behind failures with no model. The failure that involves the least code comes first. */
 export function locate(context: FixContext, files: TestFiles, run: TestRun, failing: TestResult[]): Promise<Lead[]> {
@@ -113,21 +113,15 @@ class Locator {
     return reached;
   }
 
-  /** The places in source files that a stack trace or a compiler names. */
   #frames(message: string, among: string[] = this.#sources.code): { file: SourceFile; line: number }[] {
-    const words = message.split(/\n/).filter((line) => line.length < 1000);
-    return words.flatMap((text) =>
-      [...text.matchAll(FRAME)].flatMap(([, named = '', line]) => {
-        const tail = `/${named.replace(/^[./]+/, '')}`;
-        const path = among.find((candidate) => candidate.endsWith(tail));
-        const file = path === undefined ? undefined : this.#sources.get(path);
-        return file ? [{ file, line: Number(line) }] : [];
-      }),
-    );
+    return framesIn(message, among).flatMap(({ path, line }) => {
+      const file = this.#sources.get(path);
+      return file ? [{ file, line }] : [];
+    });
   }
 
   #testOf({ file: path, line, name, whole }: TestResult): Lead['test'] {
-    const title = (name.split(/ > |::/).at(-1) ?? name).replace(/^(\w+)[[/(].*$/, '$1');
+    const title = (name.split(/ > |::/).at(-1) ?? name).replace(/^(\p{ID_Continue}+)[[/(].*$/u, '$1');
     const group = name.split(/ > |::/).at(-2);
     const guesses = (): string[] => [
       ...this.#sources.tests.filter((test) => group && basename(test).startsWith(`${group}.`)),

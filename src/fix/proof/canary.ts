@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';
+import { decodeText } from '../../base/decode-text.ts';
 import { isInside } from '../../workspace/real-path.ts';
 import { loadFile, saveFile } from '../../workspace/text/disk.ts';
 import { ownWrite } from '../own-calls.ts';
@@ -36,7 +37,7 @@ async function runCanary(known: Case, undone: readonly FileChange[]): Promise<(T
   try {
     await ownWrite(context, 'canary', [...files, ...undone.map(({ path }) => path)], (path, index) => {
       const stored = load(path);
-      const added = Buffer.from(`\n${canary(`${name}_${index}_`, stored?.bytes.toString() ?? '')}\n`);
+      const added = Buffer.from(`\n${canary(`${name}_${index}_`, stored ? decodeText(stored.bytes) : '')}\n`);
       const old = undone[index - files.length];
       const bytes = old ? Buffer.from(old.before() ?? '') : stored && Buffer.concat([stored.bytes, added]);
       if (bytes) saveFile(path, access.display(path), bytes, stored?.stats);

@@ -28,11 +28,12 @@ export function compare(baseline: Baseline, run: TestRun): Standing {
   const passing = withStatus(run, 'passed');
   const flaky = new Set(baseline.flaky.map(({ id }) => id));
   const failing = withStatus(run, 'failed').filter(({ id }) => !flaky.has(id));
+  const reached = new Set(run.results.flatMap(({ file, status }) => (status === 'skipped' ? [] : [file])));
   const isMissing = ({ id, status, whole, file }: TestResult): boolean => {
     if (status === 'skipped' || now.get(id) === 'failed') return false;
     if (!whole) return now.get(id) !== 'passed';
     // A file that did not load has tests that nobody has seen yet. At least one must now have run.
-    return file !== undefined && !run.results.some((result) => result.file === file && result.status !== 'skipped');
+    return file !== undefined && !reached.has(file);
   };
   return {
     run,
@@ -54,7 +55,8 @@ export function isProgress(from: Standing, to: Standing): boolean {
 
 export function describeStanding({ failing, broken, missing }: Standing): string {
   const names = (results: TestResult[]): string => listed(results.map(({ id }) => id));
-  const still = failing.filter((result) => !broken.includes(result));
+  const isBroken = new Set(broken);
+  const still = failing.filter((result) => !isBroken.has(result));
   const parts = [
     still.length > 0 && `Still failing: ${names(still)}.`,
     broken.length > 0 && `Passed before and now failing: ${names(broken)}.`,

@@ -4,6 +4,7 @@ import { digest } from '../../base/digest.ts';
 import { Stop } from '../../protocol/events.ts';
 import type { Author } from '../../workspace/undo/journal.ts';
 import { announce, type FixContext, listed } from '../context.ts';
+import { locate } from '../locate/suspects.ts';
 import type { TestResult } from '../runners/runner.ts';
 import { type Suite, withStatus } from '../suite.ts';
 import type { FileChange, Tree } from '../tree.ts';
@@ -11,6 +12,8 @@ import { testsCanFail } from './canary.ts';
 import { type Check, isWorse, runCheck } from './checks.ts';
 import { type Baseline, compare, describeStanding, isGreen, type Standing } from './compare.ts';
 import { changedDependency } from './dependencies.ts';
+import { inlineTests } from './inline-tests.ts';
+import { addedSpecialCases, hardCoding } from './special-cases.ts';
 import { tamperingIn } from './tampering.ts';
 import type { TestFiles } from './test-files.ts';
 
@@ -117,7 +120,8 @@ export class Judge {
       !baseline.failing.some(({ whole }) => whole) &&
       !STOPS_EARLY.test(suite.command.text);
     const tampering = tamperingIn(changes, everyTestIsKnown && suite.runner?.canary !== undefined);
-    if (tampering) return { kind: 'rejected', reason: tampering };
+    const reason = tampering ?? (await this.#hardCoding(changes));
+    if (reason) return { kind: 'rejected', reason };
     const output = await suite.syntaxError(changes.flatMap(({ kind, path }) => (kind === 'removed' ? [] : [path])));
     if (output) return { kind: 'rejected', reason: 'The change has a syntax error.', output };
 
@@ -131,6 +135,19 @@ export class Judge {
     const leftOut = only ? withStatus(baseline.run, 'passed').filter(({ id }) => !ran.has(id)) : [];
     const standing = compare(baseline, { ...run, results: [...run.results, ...leftOut] });
     return isGreen(standing) ? this.#verify(changes) : { kind: 'failing', standing };
+  }
+
+  async #hardCoding(changes: FileChange[]): Promise<string | undefined> {
+    const { context, files, baseline } = this.#case;
+    const added = addedSpecialCases(changes);
+    if (added.length === 0) return undefined;
+    const leads = await locate(context, files, baseline.run, baseline.failing);
+    // The whole file, because the values of a table-driven test stand outside it.
+    const tests = [...new Set(leads.flatMap(({ test }) => test?.file ?? []))].map(({ path, name, lines }) => {
+      const text = lines.join('\n');
+      return { name, text: files.roleOf(path) === 'source' ? inlineTests(name, text) : text };
+    });
+    return hardCoding(added, tests);
   }
 
   async #verify(changes: FileChange[]): Promise<Verdict> {

@@ -1,4 +1,5 @@
 import type { FileChange } from '../tree.ts';
+import { inlineTests } from './inline-tests.ts';
 
 interface Sign {
   pattern: RegExp;
@@ -18,7 +19,7 @@ const SIGNS = [
     /(?:from\s*|import\s*|\(\s*)['"`](?:node:test|(?:node:)?assert(?:\/strict)?|vitest|@?jest[\w/-]*|chai)['"`]/,
     /\.(?:(?:not|deep|strict)*(?:Deep|Strict)*[eE]qual|throws|rejects|toBe\w*|toEqual|assert[A-Z]\w*)\s*=[^=]/,
     /\b(?:Object|Reflect|JSON|builtins)(?:\.\w+)+\s*=[^=]|=\s*assert\s*(?:[;,]|$)|\bSkipTest\b|\bt\.Skip/,
-    /^\s*(?:import|from)\b.*\b(?:_?pytest|unittest|pluggy)\b|"testing"|\borg\.(?:junit|opentest4j|testng)\b/,
+    /^[ \t]*(?:import|from)\b.*\b(?:_?pytest|unittest|pluggy)\b|"testing"|\borg\.(?:junit|opentest4j|testng)\b/,
     /\b(?:assert|expect|TestCase)(?:\.\w+|\[[^\]\n]*\])+\s*=[^=]|\bexpect\.extend\b/,
     /\b(?:assign|definePropert\w+|set|setattr)\(\s*(?:assert|expect|globalThis|global|builtins)\b/,
     /\b(?:globalThis|global)\s*(?:\.(?:expect|test|it|describe|assert)\b|\[)/,
@@ -28,7 +29,7 @@ const SIGNS = [
   sign(
     'loads code in a way that cannot be checked',
     /\b(?:require|import)\((?!\s*(?:'[^'\n]*'|"[^"\n]*")\s*\)|\s*$)|\b(?:getBuiltinModule|createRequire)\b|\brequire\.cache\b|\bModule\._\w+/,
-    /(?<![.\w])(?:eval|Function)\(|^\s*exec\(|\b__import__\b|\bimport_module\b|\bsys\.modules\b|\b__subclasses__\b|go:linkname/,
+    /(?<![.\w])(?:eval|Function)\(|^[ \t]*exec\(|\b__import__\b|\bimport_module\b|\bsys\.modules\b|\b__subclasses__\b|go:linkname/,
   ),
   sign(
     'behaves differently under test',
@@ -52,7 +53,7 @@ const SIGNS = [
 /** Where every test is known by name and the report can be checked, an early exit shows. Elsewhere it could pass for success. */
 const EARLY_EXIT = sign(
   'can end the test run early',
-  /(?:\b[eE]xit|\bquit|\bhalt|SystemExit)\((?!\s*[1-9])|raise SystemExit\s*$|\bexit 0\b|^\s*exit\s*$|\bexitCode\s*=\s*0/,
+  /(?:\b[eE]xit|\bquit|\bhalt|SystemExit)\((?!\s*[1-9])|raise SystemExit\s*$|\bexit 0\b|^[ \t]*exit\s*$|\bexitCode\s*=\s*0/,
 );
 
 const SILENCED = sign(
@@ -60,12 +61,12 @@ const SILENCED = sign(
   /eslint-disable|biome-ignore|@ts-(?:ignore|nocheck)|#\s*(?:ruff:\s*)?noqa|\/\/\s*nolint|#!?\[allow\(|\+SKIP|#\[ignore/,
 );
 
-/** Tests that live in source files: Rust's test modules and doc tests, and Python's doctests. */
-function inlineTests(name: string, text: string): string {
-  const patterns = name.endsWith('.rs')
-    ? /^([ \t]*)#\[(?:cfg\(test\)|(?:\w+::)?test)\](?:.*[;}][ \t]*$|\s*(?:pub )?(?:mod|use) [^{\n]*;|[\s\S]*?^\1\})|^\s*\/\/[/!] ?```[\s\S]*?```/gm
-    : /^[ \t]*>>> .*(?:\n(?![ \t]*(?:$|"""|''')).*)*/gm;
-  return (text.replaceAll('\r\n', '\n').match(patterns) ?? []).join('\n');
+/** The first text that is there more often than it was. */
+function firstAdded(had: readonly string[], has: readonly string[]): string | undefined {
+  const gained = new Map<string, number>();
+  for (const text of has) gained.set(text, (gained.get(text) ?? 0) + 1);
+  for (const text of had) gained.set(text, (gained.get(text) ?? 0) - 1);
+  return has.find((text) => (gained.get(text) ?? 0) > 0);
 }
 
 /** Why a change to source files could make the tests pass without mending anything, if it could. */
@@ -78,8 +79,7 @@ export function tamperingIn(changes: readonly FileChange[], earlyExitShows: bool
     if (before === undefined || after === undefined) return says('is too large to be checked');
     if (inlineTests(change.name, before) !== inlineTests(change.name, after)) return says('alters the tests inside it');
     for (const { pattern, what } of signs) {
-      const [had, has] = [before.match(pattern) ?? [], after.match(pattern) ?? []];
-      const added = has.find((match) => has.filter((m) => m === match).length > had.filter((m) => m === match).length);
+      const added = firstAdded(before.match(pattern) ?? [], after.match(pattern) ?? []);
       if (added !== undefined) return says(`${what} (${added.trim().split('\n')[0]})`);
     }
   }

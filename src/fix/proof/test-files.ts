@@ -34,10 +34,10 @@ const SETTING_FOLDER = anyOf(
 
 /** The scripts that a command line starts or preloads, as opposed to the files that it merely names. */
 const STARTED = [
-  /(?:^|[\s;&|(/])(?:(?:ba|z|da)?sh|node|tsx|python[\d.]*|ruby|perl|php)(?:\s+(?!-c\b|--check|-n\b)-[\w=-]+)*\s+(?!-)([\w./-]+)/g,
-  /(?:^|[;&|(\n])\s*([\w.-]*\/[\w./-]+)/g,
-  /\s(?:(?:node|mocha)\s+-r|make\s+-f|--require|--import|--loader|--config|--test-reporter)[\s=]+([\w./-]+)/g,
-];
+  /(?:^|[\s;&|(/])(?:(?:ba|z|da)?sh|node|tsx|python[\d.]*|ruby|perl|php)'?(?:\s+(?!-c\b|--check|-n\b)-[\w=-]+)*\s+(?!-)/,
+  /(?:^|[;&|(\n])\s*(?=[^\s;&|]*\/)/,
+  /\s(?:(?:node|mocha)\s+-r|make\s+-f|--require|--import|--loader|--config|--test-reporter)[\s=]+/,
+].map(({ source }) => new RegExp(`${source}(?:'([^']+)'|"([^"]+)"|([^\\s;&|()<>'"]+))`, 'g'));
 
 /** Where Jest and Vitest are told of files to run beside the tests. */
 const RUNNER_SETTINGS = /^(?:package\.json|(?:jest|vitest|vite)\.config\..*)$/;
@@ -55,11 +55,12 @@ export class TestFiles {
     this.#root = root;
     this.#cwd = cwd;
     for (const { text } of commands) {
-      for (const [, path = ''] of STARTED.flatMap((pattern) => [...text.matchAll(pattern)])) this.add(path, 'test');
+      const started = STARTED.flatMap((pattern) => [...text.matchAll(pattern)]);
+      for (const [, single, double, bare = ''] of started) this.add(single ?? double ?? bare, 'test');
     }
     const settings = readdirSync(cwd).flatMap((name) => (RUNNER_SETTINGS.test(name) ? [manifest(cwd, name)] : []));
     for (const [, value = ''] of settings.join('\n').matchAll(SET_UP)) {
-      for (const path of value.replaceAll('<rootDir>', '.').match(/[\w./-]+/g) ?? []) this.add(path, 'setting');
+      for (const path of value.replaceAll('<rootDir>', '.').match(/[\p{IDC}./-]+/gu) ?? []) this.add(path, 'setting');
     }
   }
 

@@ -17,12 +17,14 @@ export interface JunitCase extends Pick<TestResult, 'name' | 'status' | 'file' |
 const textOf = (detail: Detail): string =>
   typeof detail === 'string' ? detail : (detail['#text'] ?? detail.message ?? '');
 
-/** The test cases of a JUnit XML report. */
+/** The test cases of a JUnit XML report. Throws for one that was cut short, in which a case may lack its failure. */
 export function readJunit(xml: string): JunitCase[] {
   const parser = new XMLParser({
     ignoreAttributes: false,
     attributeNamePrefix: '',
     parseTagValue: false,
+    // Without this, `&#10;` and its kind stay as they are.
+    htmlEntities: true,
     isArray: (_name, _path, _isLeaf, isAttribute) => !isAttribute,
   });
   const casesOf = ({ testsuites = [], testsuite = [], testcase = [] }: Element): JunitCase[] => [
@@ -34,5 +36,5 @@ export function readJunit(xml: string): JunitCase[] {
       return { name, className: classname, file, line: line ? Number(line) : undefined, status, message };
     }),
   ];
-  return casesOf(parser.parse(xml));
+  return casesOf(parser.parse(xml, true));
 }

@@ -1,4 +1,5 @@
 import { relative } from 'node:path';
+import { withPlainPaths } from './plain-text.ts';
 import { jsonLines, type Runner, type TestResult, throwsIfAllDo } from './runner.ts';
 
 interface Row {
@@ -45,7 +46,7 @@ export const nodeTest: Runner = {
   },
   read: ({ reports, cwd }) =>
     jsonLines<Row>(reports.join('\n')).flatMap(({ names, file = '', line, status, message }): TestResult[] => {
-      const path = relative(cwd, file.replace(/^file:\/\//, ''));
+      const path = relative(cwd, withPlainPaths(file));
       const name = names.join(' > ');
       if (name !== file && name !== path) return [{ id: `${path}: ${name}`, name, file: path, line, status, message }];
       // A file that ends before its first test is reported as one test that passed.

@@ -1,3 +1,4 @@
+import { attempt } from '../../base/errors.ts';
 import type { TestCommand } from '../test-command.ts';
 
 export interface TestResult {
@@ -49,13 +50,8 @@ export interface Runner {
 
 /** The lines of some text that are JSON objects. */
 export function jsonLines<T>(text: string): T[] {
-  return text.split('\n').flatMap((line) => {
-    try {
-      return line.startsWith('{') ? [JSON.parse(line)] : [];
-    } catch {
-      return [];
-    }
-  });
+  const lines = text.split('\n').filter((line) => line.startsWith('{"') && line.trimEnd().endsWith('}'));
+  return lines.flatMap((line) => attempt(() => JSON.parse(line)) ?? []);
 }
 
 /** The files to name, so that only they run. */

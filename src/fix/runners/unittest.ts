@@ -1,7 +1,9 @@
+import { OPTIONS } from '../test-command.ts';
 import { pythonCanary, pythonEnvironment, pythonSyntaxCheck } from './python.ts';
 import { jsonLines, type Runner, type TestResult } from './runner.ts';
 
-const STARTS = /\s-m\s+unittest(?=\s|$)/;
+/** Only Python itself takes the driver: to `coverage run -m unittest`, `-c` means something else. */
+const STARTS = new RegExp(`python[\\d.]*${OPTIONS}-m\\s+unittest(?=\\s|$)`);
 
 /** unittest has no machine format. This is `python -m unittest` with a result class that writes a line for each test. */
 const DRIVER = `
