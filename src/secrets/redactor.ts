@@ -48,6 +48,11 @@ export class Redactor {
     }
   }
 
+  /** Learns all that `other` knows by now. */
+  addFrom(other: Redactor): void {
+    for (const value of other.#values) this.add(value);
+  }
+
   redact(text: string): string {
     return this.redactSlice(text, 0, text.length);
   }

@@ -70,3 +70,12 @@ test('the best line is kept when none mends every test', async () => {
   expect(run.result.outcome).toBe('fixed');
   expect(world.read('src/math.js')).toBe(TWO_LINES.replace('a - b', 'a + b'));
 });
+
+test('a person is shown each line that was tried, and not its whole function again', async () => {
+  const world = await smallModelProject({ 'src/math.js': TWO_LINES }, CONTINUES);
+  world.model.play([say(' sum * 2;'), say(' a + b;')]);
+  const { code, stdout, stderr } = await world.run(['fix']);
+  expect(code).toBe(0);
+  expect(stdout).not.toContain('```js');
+  expect(stderr).toMatch(/\+ {2}return sum \* 2;[\s\S]*\+ {2}const sum = a \+ b;/);
+});

@@ -1,8 +1,10 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
+import { connect, serveHttp } from '../mcp/serving.ts';
 import { bash, say } from '../support/scripted-model.ts';
 import { createWorld, until, writeFiles } from '../support/world.ts';
+import { serve } from '../web/served.ts';
 import { killAtRandom } from './kills.ts';
 import { lastSent, openTerminal, TURN_END } from './open.ts';
 
@@ -73,6 +75,49 @@ it.each([
   expect(JSON.parse((await run.done).stdout.trim().split('\n').at(-1)).outcome).toBe(outcome);
   expect((await world.exec([])).stderr).toMatch(/crashed in this project[\s\S]*bugbuster --session \d/);
   expect(reportsIn(world)).toMatchObject([{ cause }]);
+});
+
+it.each([
+  [
+    'acp',
+    async (world, env) => {
+      const run = world.start(['acp'], { env, stdin: 'pipe', cwd: world.base });
+      const send = (id, method, params) =>
+        run.child.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', id, method, params })}\n`);
+      send(1, 'initialize', { protocolVersion: 1 });
+      send(2, 'session/new', { cwd: world.project, mcpServers: [] });
+      await until(() => run.stdout.includes('"sessionId"'));
+      const [, sessionId] = /"sessionId":"(.+?)"/.exec(run.stdout);
+      send(3, 'session/prompt', { sessionId, prompt: [{ type: 'text', text: 'Go.' }] });
+      await until(() => run.stdout.includes('stopReason'));
+      return run;
+    },
+  ],
+  [
+    'mcp serve',
+    async (world, env) => {
+      world.configure({ mcp_serve: { enabled: true } });
+      const http = await serveHttp({ start: (args) => world.start(args, { env }) });
+      await (await connect(world, { http })).use('read', { path: '.' });
+      return http;
+    },
+  ],
+  [
+    'serve',
+    async (world, env) => {
+      const server = await serve(world, [], { env });
+      await (await server.task()).stream.next('result');
+      return server.run;
+    },
+  ],
+])('reports an exception in %s, with its project and conversation', async (_, startWithATurn) => {
+  const { world, env } = await faultyWorld();
+  const run = await startWithATurn(world, env);
+  run.child.kill('SIGUSR2');
+  expect(await run.done).toMatchObject({ code: 1, stderr: expect.stringContaining('Sorry, bugbuster crashed') });
+  expect((await world.exec([])).stderr).toMatch(/crashed in this project.*broken[\s\S]*bugbuster --session \d/);
+  expect(reportsIn(world)).toMatchObject([{ cause: 'exception', project: world.project }]);
+  expect(JSON.stringify(reportsIn(world))).not.toMatch(new RegExp(`${SECRET}|Bearer \\w`));
 });
 
 it('reports a fault inside a turn, and goes on', async () => {

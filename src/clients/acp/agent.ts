@@ -5,6 +5,7 @@ import { listConversations } from '../../app/conversations.ts';
 import { loadEnvironment, type Options } from '../../app/environment.ts';
 import { endingOf } from '../../app/failure.ts';
 import { UsageError } from '../../base/errors.ts';
+import type { CrashGuard } from '../cli/crash-guard.ts';
 import { EditorSession } from './editor-session.ts';
 import type { Editor } from './permissions.ts';
 
@@ -31,7 +32,12 @@ function explained<Context, Response>(handle: (context: Context) => Promise<Resp
 }
 
 /** The Agent Client Protocol. It never uses the editor's file system or terminal, which would go round the gate. */
-export async function serveEditor(stream: acp.Stream, flags: Options, signal: AbortSignal): Promise<void> {
+export async function serveEditor(
+  stream: acp.Stream,
+  flags: Options,
+  guard: CrashGuard,
+  signal: AbortSignal,
+): Promise<void> {
   const sessions = new Map<string, EditorSession>();
   let capabilities: acp.ClientCapabilities = {};
 
@@ -51,6 +57,7 @@ export async function serveEditor(stream: acp.Stream, flags: Options, signal: Ab
       environment,
       { model: flags.model, resume },
       request.mcpServers,
+      guard,
     );
     sessions.set(session.id, session);
     // An editor drops the updates of a session that it has not yet been told of.

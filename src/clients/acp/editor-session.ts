@@ -6,6 +6,7 @@ import { endingOf } from '../../app/failure.ts';
 import { Session, type Task } from '../../app/session.ts';
 import { Failure, UsageError } from '../../base/errors.ts';
 import type { AgentEvent, Ending, PermissionRequest } from '../../protocol/events.ts';
+import type { CrashGuard } from '../cli/crash-guard.ts';
 import { mcpEntryOf } from './mcp-entry.ts';
 import { askEditor, type Editor } from './permissions.ts';
 import { taskOf } from './prompt.ts';
@@ -38,11 +39,18 @@ export class EditorSession {
   #sent: Promise<unknown> = Promise.resolve();
   #mode = 'code';
 
-  constructor(editor: Editor, environment: Environment, options: SessionOptions, servers: readonly acp.McpServer[]) {
+  constructor(
+    editor: Editor,
+    environment: Environment,
+    options: SessionOptions,
+    servers: readonly acp.McpServer[],
+    guard: CrashGuard,
+  ) {
     this.#servers = [...servers];
     this.#editor = editor;
     this.#root = environment.project.root;
-    this.#session = new Session(environment, { ...options, attended: true });
+    this.#session = new Session(environment, { ...options, attended: true, stderr: guard.stderr });
+    guard.follow(this.#session, environment);
     this.#updates = new Updates(this.#root, (update) => this.#send(update));
     this.#session.subscribe((event) => this.#show(event));
   }

@@ -1,6 +1,7 @@
 import { closeSync } from 'node:fs';
 import { type Crash, type PastCrash, recordCrash } from '../../app/crashes.ts';
 import type { Environment } from '../../app/environment.ts';
+import type { Session } from '../../app/session.ts';
 import { attempt, messageOf } from '../../base/errors.ts';
 import { EXIT_CODES, type ResultEvent } from '../../protocol/events.ts';
 import { print, printJson } from './output.ts';
@@ -14,6 +15,8 @@ export interface CrashGuard {
   session?: string;
   /** What the process has lately written to standard error. */
   stderr(): string;
+  /** For a server, which holds many conversations: a report belongs to the one that last began a turn. */
+  follow(session: Session, environment: Environment): void;
 }
 
 interface Guarded {
@@ -62,11 +65,23 @@ function closeStandardStreams(): void {
   for (const fd of [0, 1, 2]) attempt(() => closeSync(fd));
 }
 
-/** From here on, an uncaught exception, SIGTERM and SIGHUP each leave a report and a few friendly words. */
-export function guardAgainstCrashes(environment: Environment, { json, restore, stop }: Guarded): CrashGuard {
-  const guard: CrashGuard = { stderr: keepStandardError() };
+/** From here on, an uncaught exception leaves a report and a few friendly words. With `stop`, so do SIGTERM and SIGHUP. */
+export function guardAgainstCrashes(first: Environment, { json, restore, stop }: Guarded = {}): CrashGuard {
+  let environment = first;
+  const redactors = new Set([first.redactor]);
+  const guard: CrashGuard = {
+    stderr: keepStandardError(),
+    follow(session, own) {
+      redactors.add(own.redactor);
+      if (!guard.session) environment = own;
+      session.subscribe(({ type }) => {
+        if (type === 'turn.started') [guard.session, environment] = [session.id, own];
+      });
+    },
+  };
   const report = (cause: Crash['cause'], error: unknown, headline: string): string => {
     const { session } = guard;
+    for (const other of redactors) if (other !== environment.redactor) environment.redactor.addFrom(other);
     const path = recordCrash(environment, { cause, error, session, stderr: guard.stderr() });
     restore?.();
     const lines = [

@@ -1,6 +1,7 @@
 import { createInterface } from 'node:readline/promises';
 import type { Answer, PermissionRequest } from '../../protocol/events.ts';
 import { indented, inert, paintDiff, painterFor } from './terminal-text.ts';
+import { answerFrom, YES } from './typed-answer.ts';
 
 /** One line from the terminal. `undefined` at the end of input, and Ctrl-C goes on to the process's own handler. */
 export async function askLine(question: string, signal?: AbortSignal): Promise<string | undefined> {
@@ -29,14 +30,10 @@ export async function askPermission(request: PermissionRequest, signal: AbortSig
   ];
   process.stderr.write(`${lines.join('\n')}\n`);
 
-  if (request.confirmation !== undefined) {
-    const typed = await askLine(`To go on, type "${request.confirmation}": `, signal);
-    return { allow: true, scope: 'once', typed };
-  }
+  const offered = request.scopes.map((scope) => `[${YES[scope].key}] ${YES[scope].words}, `).join('');
   const question =
-    'Allow? [y] once, [c] for this conversation, [p] for this project, [n] no, or type a reason for no: ';
-  const typed = (await askLine(question, signal))?.trim() ?? '';
-  if (/^y(?:es)?$/i.test(typed)) return { allow: true, scope: 'once' };
-  if (/^[cp]$/i.test(typed)) return { allow: true, scope: /c/i.test(typed) ? 'conversation' : 'project' };
-  return /^(?:no?)?$/i.test(typed) ? { allow: false } : { allow: false, reason: typed };
+    request.confirmation === undefined
+      ? `Allow? ${offered}[n] no, or type a reason for no: `
+      : `To go on, type "${request.confirmation}": `;
+  return answerFrom((await askLine(question, signal))?.trim() ?? '', request);
 }

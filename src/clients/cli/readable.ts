@@ -6,6 +6,11 @@ import { indented, inert, paintDiff, painterFor } from './terminal-text.ts';
 const MAX_DIFF_LINES = 40;
 const MAX_OUTPUT_LINES = 12;
 const MAX_CHANGED = 12;
+/**
+ * In a fix, a small model's reply that starts so repeats a function up to the one line that was asked for. It is left
+ * out, since the edit that follows shows what is new in it.
+ */
+const FENCE = '```';
 /** The commands that `fix` runs itself. Its phases say what came of them. */
 export const FIX_CHECKS = ['test', 'syntax', 'lint', 'build', 'git'];
 
@@ -39,6 +44,14 @@ export function readableRenderer(): Emit {
   let midLine = false;
   let model = '';
   const started = new Set<string>();
+  let fixing = false;
+  /** In a fix, the start of the reply, until it shows itself to be words. */
+  let opening: string | undefined;
+
+  const say = (text: string): void => {
+    print(inert(text));
+    midLine = !text.endsWith('\n');
+  };
   const note = (text: string): void => {
     if (midLine) print('\n');
     midLine = false;
@@ -63,6 +76,7 @@ export function readableRenderer(): Emit {
         const label = `${event.provider}: ${event.model} (${event.location})`;
         if (label !== model) note(paint('dim', inert(label)));
         model = label;
+        opening = fixing ? '' : undefined;
         break;
       }
       case 'model.waiting':
@@ -72,8 +86,13 @@ export function readableRenderer(): Emit {
         note(paint('yellow', 'The reply above broke off, and is withdrawn.'));
         break;
       case 'text.delta':
-        print(inert(event.text));
-        midLine = !event.text.endsWith('\n');
+        if (opening === undefined) say(event.text);
+        else if (!opening.startsWith(FENCE)) {
+          opening = (opening + event.text).trimStart();
+          if (FENCE.startsWith(opening.slice(0, FENCE.length))) break;
+          say(opening);
+          opening = undefined;
+        }
         break;
       case 'model.replied':
         note('');
@@ -95,6 +114,7 @@ export function readableRenderer(): Emit {
         break;
       }
       case 'fix.phase':
+        fixing = true;
         note(`${paint('bold', event.phase)} ${inert(event.detail)}`);
         break;
       case 'fix.summary':

@@ -7,6 +7,11 @@ export { inert };
 
 export type Paint = (style: Style, text: string) => string;
 
+/** A line for the user on standard error. */
+export function note(text: string): void {
+  process.stderr.write(`${inert(text)}\n`);
+}
+
 /** Colour where a terminal wants it. */
 export function painterFor(stream: NodeJS.WriteStream): Paint {
   const wanted = stream.isTTY && !process.env.NO_COLOR && process.env.TERM !== 'dumb';

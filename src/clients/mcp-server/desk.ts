@@ -4,6 +4,7 @@ import type { Environment } from '../../app/environment.ts';
 import { Session } from '../../app/session.ts';
 import { describeIssue } from '../../base/schema-issues.ts';
 import type { AgentEvent, Answer, PermissionRequest, ResultEvent } from '../../protocol/events.ts';
+import type { CrashGuard } from '../cli/crash-guard.ts';
 
 /** What one request of a caller comes with. */
 export interface Caller {
@@ -40,11 +41,18 @@ export class Desk {
   #summary = '';
   #closed = false;
 
-  constructor(environment: Environment, model?: string) {
+  constructor(environment: Environment, guard: CrashGuard, model?: string) {
     const { prefix } = environment.config.mcp_serve;
     const attended = (): boolean => this.#caller?.ask !== undefined;
     this.#prefix = prefix;
-    this.#session = new Session(environment, { model, modelOptional: true, caller: 'MCP caller', attended });
+    this.#session = new Session(environment, {
+      model,
+      modelOptional: true,
+      caller: 'MCP caller',
+      attended,
+      stderr: guard.stderr,
+    });
+    guard.follow(this.#session, environment);
     this.#session.subscribe((event) => this.#hear(event));
   }
 

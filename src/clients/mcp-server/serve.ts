@@ -6,6 +6,8 @@ import { loadEnvironment, type Options } from '../../app/environment.ts';
 import { UsageError } from '../../base/errors.ts';
 import type { Config } from '../../config/schema.ts';
 import { resolveVariables } from '../../config/variables.ts';
+import { guardAgainstCrashes } from '../cli/crash-guard.ts';
+import { portFrom } from '../server/bind.ts';
 import { Desk } from './desk.ts';
 import { protocolServer } from './protocol-server.ts';
 
@@ -23,14 +25,14 @@ export async function serve(flags: Flags): Promise<number> {
   const environment = loadEnvironment(flags);
   const { config, env, home, redactor } = environment;
   const { enabled, prefix, elicit, token: written } = config.mcp_serve;
-  const { transport = config.mcp_serve.transport, port = String(config.mcp_serve.port) } = flags;
+  const { transport = config.mcp_serve.transport } = flags;
   if (!enabled)
     throw new UsageError(
       `Serving MCP is off, as it lets other programs use this project. To turn it on, set mcp_serve.enabled to true in ${home}/config.yaml.`,
     );
   if (!PREFIX.test(prefix))
     throw new UsageError('mcp_serve.prefix may hold up to 40 letters, digits and the marks _ - . /');
-  if (!/^\d{1,5}$/.test(port) || Number(port) > 65535) throw new UsageError('--port takes a number from 0 to 65535.');
+  const port = portFrom(flags.port, config.mcp_serve.port);
   const token =
     (transport !== 'stdio' && resolveVariables(written, 'mcp_serve.token', env)) ||
     randomBytes(32).toString('base64url');
@@ -40,7 +42,7 @@ export async function serve(flags: Flags): Promise<number> {
     );
   redactor.add(token);
 
-  const desk = new Desk(environment, flags.model);
+  const desk = new Desk(environment, guardAgainstCrashes(environment), flags.model);
   const newServer = (): Server => protocolServer(desk, elicit);
   // The largest file, with room for JSON's escapes.
   const maxBytes = 2 * config.tools.max_file_size + 65_536;
@@ -60,7 +62,7 @@ export async function serve(flags: Flags): Promise<number> {
       return 0;
     }
     const { origin, close } = await (await import('./http.ts')).serveHttp({
-      port: Number(port),
+      port,
       token,
       maxBytes,
       newServer,

@@ -3,6 +3,7 @@ import type { Environment, Options } from '../../app/environment.ts';
 import { Session } from '../../app/session.ts';
 import { attempt, UsageError } from '../../base/errors.ts';
 import type { ResultEvent, SavedEvent } from '../../protocol/events.ts';
+import type { CrashGuard } from '../cli/crash-guard.ts';
 import { Feed } from './feed.ts';
 import { Refused } from './requests.ts';
 
@@ -29,6 +30,7 @@ export const isWorking = ({ open, feed }: Channel): boolean => open?.session.bus
 export class Desk {
   readonly #environment: Environment;
   readonly #options: Options;
+  readonly #guard: CrashGuard;
   readonly #lent: () => Session | undefined;
   readonly #channels = new Map<string, Channel>();
   readonly #closing = new Set<Promise<void>>();
@@ -37,9 +39,10 @@ export class Desk {
   #latest?: string;
 
   /** `lent` gives the conversation that another client of this process has open. */
-  constructor(environment: Environment, options: Options, lent: () => Session | undefined) {
+  constructor(environment: Environment, options: Options, guard: CrashGuard, lent: () => Session | undefined) {
     this.#environment = environment;
     this.#options = options;
+    this.#guard = guard;
     this.#lent = lent;
   }
 
@@ -103,7 +106,8 @@ export class Desk {
   #sessionOf(channel: Channel | undefined): Session {
     if (channel?.open) return channel.open.session;
     const options = { model: this.#options.model, resume: channel?.id, attended: true, interactive: true };
-    const session = new Session(this.#environment, options);
+    const session = new Session(this.#environment, { ...options, stderr: this.#guard.stderr });
+    this.#guard.follow(session, this.#environment);
     this.#attach(session, false);
     return session;
   }

@@ -8,6 +8,7 @@ import { endingOf } from '../../app/failure.ts';
 import type { Session } from '../../app/session.ts';
 import { openWebAccess, type WebAccess, type WebRequest } from '../../app/web-access.ts';
 import type { Certificate } from '../../app/web-certificate.ts';
+import type { CrashGuard } from '../cli/crash-guard.ts';
 import { bind, TIMEOUTS } from './bind.ts';
 import { Desk } from './desk.ts';
 import { browserRules, ownOriginOnly, tokenRequired } from './guards.ts';
@@ -23,6 +24,7 @@ import { SetupJob } from './setup-job.ts';
 export interface ServerOptions extends Omit<WebRequest, 'listen'> {
   /** The conversation that another client of this process has open. The server shares it, and never closes it. */
   lent?(): Session | undefined;
+  guard: CrashGuard;
 }
 
 export interface WebServer extends Pick<WebAccess, 'url' | 'fingerprint' | 'node'> {
@@ -45,7 +47,7 @@ export async function startServer(
     server?.close();
     throw error;
   });
-  const desk = new Desk(environment, flags, options.lent ?? (() => undefined));
+  const desk = new Desk(environment, flags, options.guard, options.lent ?? (() => undefined));
   const audit = new AuditReader(environment.home);
   const job = new SetupJob(environment, flags);
 

@@ -28,6 +28,7 @@ export class Chat {
   readonly environment: Environment;
   readonly flags: Options;
   readonly view: View;
+  readonly guard: CrashGuard;
   readonly transcript: Transcript;
   /** The live conversation. `/clear` and `/sessions` put another in its place. */
   session: Session;
@@ -45,6 +46,7 @@ export class Chat {
   readonly #options: ChatOptions;
   #choice: ModelChoice;
   #turnSince?: number;
+  #hasHistory = false;
   #unsubscribe?: () => void;
 
   constructor(options: ChatOptions, resume?: string | true) {
@@ -52,6 +54,7 @@ export class Chat {
     this.environment = options.environment;
     this.flags = options.flags;
     this.view = options.view;
+    this.guard = options.guard;
     this.#choice = { model: options.flags.model };
     this.transcript = new Transcript(this.view);
     this.session = this.#create(resume);
@@ -60,7 +63,7 @@ export class Chat {
 
   /** Whether there is anything to resume. */
   get hasHistory(): boolean {
-    return this.#options.guard.session !== undefined;
+    return this.#hasHistory;
   }
 
   /** When the turn under way began, whichever client began it. */
@@ -72,7 +75,8 @@ export class Chat {
   attach(): void {
     const { session, transcript, view, status } = this;
     const saved = session.events();
-    this.#options.guard.session = saved.length > 0 ? session.id : undefined;
+    this.#hasHistory = saved.length > 0;
+    this.guard.session = this.#hasHistory ? session.id : undefined;
     if (this.hasHistory) transcript.replay(saved, session.id);
     const answer = this.#options.attended ? answerRequests(session, view) : undefined;
     this.#unsubscribe = session.subscribe((event) => {
@@ -155,7 +159,8 @@ export class Chat {
 
   #track(event: AgentEvent): void {
     if (event.type === 'turn.started') {
-      this.#options.guard.session = this.session.id;
+      this.#hasHistory = true;
+      this.guard.session = this.session.id;
       this.#turnSince = performance.now();
     } else if (event.type === 'result') {
       this.#turnSince = undefined;

@@ -7,7 +7,7 @@ import { linesOf, MARGIN, type Page, rowsOf, widthOf } from './layout.ts';
 /** A longer line is broken, which bounds the work of every frame. */
 const MAX_LINE = 2000;
 const MAX_TABLE_ROWS = 100;
-const FENCE = /^\s*(`{3,}|~{3,})\s*([^\s`]*)[^`]*$/;
+const FENCE = /^\s*(`{3,}|~{3,})(?=[^`]*$)\s*([^\s`]*)/;
 /** Each level of nesting wraps the one inside it again, at a cost that multiplies. */
 const DEEPLY_NESTED = /^(?:\s*(?:>|[-*+]\s|\d+[.)]\s)){4}/;
 

@@ -66,7 +66,11 @@ export class PlainView implements View {
 
   ask(question: Question, signal?: AbortSignal): Promise<string | undefined> {
     const { title, choices, hint } = question;
-    this.print([title, ...choices.map(({ key, label }) => `  ${key}: ${oneLine(label)}`), ...(hint ? [hint] : [])]);
+    this.print([
+      oneLine(title),
+      ...choices.map(({ key, label }) => `  ${key}: ${oneLine(label)}`),
+      ...(hint ? [hint] : []),
+    ]);
     if (!this.#attended || this.#ended) return Promise.resolve(undefined);
     this.#asking?.answer(undefined);
     this.ready();

@@ -1,13 +1,9 @@
 import type { Session } from '../../app/session.ts';
-import type { AgentEvent, Answer, PermissionRequest, Scope } from '../../protocol/events.ts';
+import type { AgentEvent, PermissionRequest } from '../../protocol/events.ts';
+import { answerFrom, YES } from '../cli/typed-answer.ts';
 import { counted, oneLine } from './layout.ts';
 import type { Question, View } from './view.ts';
 
-const YES: Record<Scope, { key: string; label: string }> = {
-  once: { key: 'y', label: 'Yes, once' },
-  conversation: { key: 'c', label: 'Yes, for this conversation' },
-  project: { key: 'p', label: 'Yes, for this project' },
-};
 const NO = { key: 'n', label: 'No' };
 /** More than this may have scrolled out of sight. */
 const FEW_LINES = 8;
@@ -20,18 +16,10 @@ function questionFor({ tool, level, summary, preview = '', scopes, confirmation 
     return { title, choices: [NO], hint: `To go on, type: ${confirmation}`, unbidden: true };
   return {
     title,
-    choices: [...scopes.map((scope) => YES[scope]), NO],
+    choices: [...scopes.map((scope) => ({ key: YES[scope].key, label: `Yes, ${YES[scope].words}` })), NO],
     hint: 'Or type a reason for no.',
     unbidden: true,
   };
-}
-
-function answerFrom(typed: string, { scopes, confirmation }: PermissionRequest): Answer {
-  const key = typed.toLowerCase().replace(/^yes$/, 'y').replace(/^no$/, 'n');
-  if (typed === confirmation) return { allow: true, scope: 'once', typed };
-  const scope = scopes.find((offered) => YES[offered].key === key);
-  if (scope) return confirmation === undefined ? { allow: true, scope } : { allow: false };
-  return key === NO.key ? { allow: false } : { allow: false, reason: typed };
 }
 
 /** Puts approvals and the model's questions to the user. Each closes when any client has answered it. */

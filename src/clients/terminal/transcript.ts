@@ -89,7 +89,7 @@ export class Transcript {
       linesOf(
         text
           .slice(-LIVE_CHARACTERS)
-          .replace(/.*\r(?=.)/g, '')
+          .replace(/^.*\r(?=.)/gm, '')
           .trimEnd(),
       )
         .slice(-count)

@@ -9,10 +9,8 @@ import { askHidden } from '../hidden-prompt.ts';
 import { print } from '../output.ts';
 import { readPipedInput } from '../piped-input.ts';
 import { confirm } from '../plain-prompt.ts';
-import { inert } from '../terminal-text.ts';
+import { inert, note } from '../terminal-text.ts';
 import { printFound } from './discover.ts';
-
-const note = (text: string): void => void process.stderr.write(`${inert(text)}\n`);
 
 export async function list(flags: Options & { json?: boolean }): Promise<number> {
   const found = await withNodes(bareEnvironment(flags), (nodes) => nodes.list());

@@ -6,15 +6,12 @@ import { reachesLan } from '../../../app/web-access.ts';
 import { UsageError } from '../../../base/errors.ts';
 import type { Proposal } from '../../../gate/action-gate.ts';
 import { assertWorkable } from '../../../workspace/project.ts';
+import { portFrom } from '../../server/bind.ts';
 import { startServer } from '../../server/server.ts';
 import { guardAgainstCrashes } from '../crash-guard.ts';
 import { print } from '../output.ts';
 import { confirm } from '../plain-prompt.ts';
-import { inert } from '../terminal-text.ts';
-
-const MAX_PORT = 65535;
-
-const note = (text: string): void => void process.stderr.write(`${inert(text)}\n`);
+import { note } from '../terminal-text.ts';
 
 async function agree({ summary, preview }: Proposal, allowLan: boolean): Promise<boolean> {
   note([summary, ...preview].join('\n  '));
@@ -40,12 +37,11 @@ async function announce(node: OwnNode): Promise<void> {
 export async function serve(
   flags: Options & { port?: string; allowLan?: boolean; share?: Share | 'none' },
 ): Promise<number> {
-  if (flags.port !== undefined && !(/^\d+$/.test(flags.port) && Number(flags.port) <= MAX_PORT))
-    throw new UsageError(`--port takes a whole number from 0 to ${MAX_PORT}, not "${flags.port}".`);
   const environment = loadEnvironment(flags);
   const { config, project, home, env } = environment;
   assertWorkable(project, home, env);
-  guardAgainstCrashes(environment, {});
+  const port = portFrom(flags.port, config.server.port);
+  const guard = guardAgainstCrashes(environment);
   // Settings that leave the choice of a provider open are refused here, and not at the first task.
   chosenModel(environment, flags.model);
   const { share = 'model', model } = flags;
@@ -53,7 +49,8 @@ export async function serve(
     throw new UsageError('--share is for other machines, and server.host is loopback. Set it to 0.0.0.0 first.');
   const server = await startServer(environment, flags, {
     host: config.server.host,
-    port: Number(flags.port ?? config.server.port),
+    port,
+    guard,
     node: share === 'none' ? undefined : { share, model },
     confirm: (proposal) => agree(proposal, flags.allowLan ?? false),
   });

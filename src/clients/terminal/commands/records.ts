@@ -39,9 +39,9 @@ export const audit: SlashCommand = {
   run({ environment, session, transcript }, argument) {
     if (argument && argument !== 'external') throw new UsageError('Type /audit, or /audit external.');
     const log = new AuditLog(environment.home);
-    const rows: AuditRow[] = [];
+    let rows: AuditRow[];
     try {
-      for (const row of log.rows({ external: argument !== '' })) if (row.session === session.id) rows.push(row);
+      rows = log.latest({ session: session.id, external: argument !== '' }, Number.MAX_SAFE_INTEGER).reverse();
     } finally {
       log.close();
     }

@@ -5,7 +5,7 @@ import type { SlashCommand } from './command.ts';
 async function share(chat: Chat): Promise<WebServer> {
   const { startServer } = await import('../../server/server.ts');
   const loopback = { host: '127.0.0.1', port: 0, confirm: async () => false };
-  return startServer(chat.environment, chat.flags, { ...loopback, lent: () => chat.session });
+  return startServer(chat.environment, chat.flags, { ...loopback, guard: chat.guard, lent: () => chat.session });
 }
 
 export const web: SlashCommand = {
