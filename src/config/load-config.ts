@@ -81,7 +81,7 @@ export function loadConfig(
   if (named) apply(named.values, named.path);
   apply(places.flags, 'the command line');
 
-  for (const key of ['default_provider', 'tools', 'security', 'commands'] as const) {
+  for (const key of ['default_provider', 'fallback_providers', 'tools', 'security', 'commands'] as const) {
     Object.assign(config, { [key]: resolveVariables(config[key], key, places.env) });
   }
   return { config, origins };

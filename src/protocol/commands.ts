@@ -7,3 +7,6 @@ export type Command =
   /** Words for the model, which it sees before its next step. */
   | { type: 'steer'; text: string }
   | { type: 'interrupt' };
+
+/** The most attempts that a client may ask of a fix. */
+export const MAX_ATTEMPTS = 100;

@@ -24,6 +24,7 @@ test('runs a fix to its verdict, shows its diff and summary, and undoes it', asy
   const page = await openPage(browser, (await serve(world)).url, {
     permissions: ['clipboard-read', 'clipboard-write'],
   });
+  await page.locator('textarea:focus').waitFor();
   await page.getByRole('radio', { name: 'Fix' }).check();
   expect(page.url()).not.toContain('token');
   await page.press('Run fix');

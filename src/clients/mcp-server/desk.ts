@@ -3,6 +3,7 @@ import * as z from 'zod/mini';
 import type { Environment } from '../../app/environment.ts';
 import { Session } from '../../app/session.ts';
 import { describeIssue } from '../../base/schema-issues.ts';
+import { MAX_ATTEMPTS } from '../../protocol/commands.ts';
 import type { AgentEvent, Answer, PermissionRequest, ResultEvent } from '../../protocol/events.ts';
 import type { CrashGuard } from '../cli/crash-guard.ts';
 
@@ -19,7 +20,7 @@ const MAX_DIFF = 64_000;
 
 const fixArgs = z.strictObject({
   description: z.optional(z.string()),
-  attempts: z.optional(z.int().check(z.gte(1), z.lte(100))),
+  attempts: z.optional(z.int().check(z.gte(1), z.lte(MAX_ATTEMPTS))),
 });
 
 const FIX = {

@@ -54,7 +54,9 @@ export function callRows(page: Page, name: string, summary: string): string[] {
 
 /** Names each changed file once, where git names it three times. */
 export function withShortHeaders(diff: string): string {
-  return diff.replace(/^diff --git .*\n--- a\/.*\n\+\+\+ b\/(\w.*)$/gm, '$1');
+  return diff
+    .replace(/^diff --git .*\n--- a\/.*\n\+\+\+ b\/(\.?\w.*)$/gm, '$1')
+    .replace(/^diff --git .*\nnew file mode 100644\n--- \/dev\/null\n\+\+\+ b\/(\.?\w.*)$/gm, '$1 (new)');
 }
 
 export function diffRows(page: Page, diff: string): string[] {

@@ -64,7 +64,7 @@ export function diffStyle(line: string): Style | undefined {
   if (/^(?:diff --git |(?:new|old|deleted) (?:file )?mode |--- (?:"?a\/|\/dev)|\+\+\+ (?:"?b\/|\/dev))/.test(line))
     return 'dim';
   if (line.startsWith('@@')) return 'dim';
-  if (/^\w/.test(line)) return 'bold';
+  if (/^\.?\w/.test(line)) return 'bold';
   return line.startsWith('+') ? 'good' : line.startsWith('-') ? 'bad' : undefined;
 }
 

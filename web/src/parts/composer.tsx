@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
+import { useEffect, useRef, useState } from 'preact/hooks';
 import type { Work } from '../../../src/clients/server/routes/sessions.ts';
 import { post } from '../state/api.ts';
 import type { Conversation } from '../state/conversation.ts';
@@ -13,6 +13,7 @@ const MODES = {
   steer: { button: 'Steer', hint: 'Steer the model. It reads this before its next step' },
 };
 const DRAFT = 'draft';
+const isTouch = (): boolean => matchMedia('(pointer: coarse)').matches;
 
 export function Composer({ conversation }: { conversation?: Conversation }): VNode {
   const [chosen, choose] = useState<'task' | 'plan' | 'fix'>('task');
@@ -21,6 +22,11 @@ export function Composer({ conversation }: { conversation?: Conversation }): VNo
   const [steered, setSteered] = useState('');
   const { run, send, busy, error } = useCommand(conversation?.id);
   useEffect(() => sessionStorage.setItem(DRAFT, text), [text]);
+  const box = useRef<HTMLTextAreaElement>(null);
+  useEffect(() => {
+    // On a touch screen, the keyboard would cover the page.
+    if (!conversation && !isTouch()) box.current?.focus();
+  }, [conversation]);
   const mode = conversation?.working ? 'steer' : chosen;
   const words = text.trim();
   const ready = !busy && (mode === 'fix' || words !== '');
@@ -43,7 +49,7 @@ export function Composer({ conversation }: { conversation?: Conversation }): VNo
 
   function onKeyDown(event: KeyboardEvent): void {
     // A touch keyboard has no Shift-Enter, so there Enter only breaks the line.
-    if (event.key !== 'Enter' || event.shiftKey || event.isComposing || matchMedia('(pointer: coarse)').matches) return;
+    if (event.key !== 'Enter' || event.shiftKey || event.isComposing || isTouch()) return;
     event.preventDefault();
     if (ready) run(submit);
   }
@@ -53,6 +59,7 @@ export function Composer({ conversation }: { conversation?: Conversation }): VNo
       <Problem message={error} />
       <form class="composer" onSubmit={() => ready && run(submit)}>
         <textarea
+          ref={box}
           aria-label="Message"
           rows={2}
           placeholder={MODES[mode].hint}

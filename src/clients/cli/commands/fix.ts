@@ -1,4 +1,5 @@
 import { UsageError } from '../../../base/errors.ts';
+import { MAX_ATTEMPTS } from '../../../protocol/commands.ts';
 import { type RunFlags, withSession } from '../attach.ts';
 
 interface FixFlags extends RunFlags {
@@ -7,8 +8,6 @@ interface FixFlags extends RunFlags {
   branch?: string;
   patchOnly?: boolean;
 }
-
-const MAX_ATTEMPTS = 100;
 
 export function fix(words: string[], flags: FixFlags): Promise<number> {
   const { test, branch, patchOnly } = flags;

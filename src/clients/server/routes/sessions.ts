@@ -3,6 +3,7 @@ import * as z from 'zod/mini';
 import { conversationEvents, listConversations } from '../../../app/conversations.ts';
 import type { Options } from '../../../app/environment.ts';
 import { inert } from '../../../base/inert.ts';
+import { MAX_ATTEMPTS } from '../../../protocol/commands.ts';
 import { markdownOf } from '../../../protocol/markdown-export.ts';
 import type { Desk } from '../desk.ts';
 import { eventStream } from '../event-stream.ts';
@@ -17,7 +18,7 @@ const work = z.discriminatedUnion('type', [
     type: z.literal('fix'),
     description: z.optional(words),
     test: z.optional(words),
-    attempts: z.optional(z.int().check(z.gte(1), z.lte(100))),
+    attempts: z.optional(z.int().check(z.gte(1), z.lte(MAX_ATTEMPTS))),
   }),
 ]);
 export type Work = z.infer<typeof work>;
