@@ -4,7 +4,10 @@ import { isRunning, processIdentity } from './process-identity.ts';
 
 export type Lock = { release(): void } | { heldBy: number };
 
-/** Takes a lock that a killed process does not keep. It is a symlink, so it appears together with its owner's name. */
+/**
+ * Takes a lock that a killed process does not keep. It is a symlink, so it appears together with its owner's name and
+ * leaves no file behind. It goes by process ids, so it does not hold against a process in another container.
+ */
 export function tryLock(path: string): Lock {
   for (;;) {
     try {

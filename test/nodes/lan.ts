@@ -104,7 +104,7 @@ export async function createLan({ laptop: laptopOptions = {}, box: boxOptions = 
     if (run.child.exitCode !== null) throw new Error((await run.done).stderr);
     const [token, projectToken] = run.stderr.match(/bbnode_\S+/g) ?? [];
     const key = /(?:[\da-f]{8}-){7}[\da-f]{8}/.exec(run.stderr)?.[0];
-    return { key, token, projectToken, stderr: run.stderr, stop: () => run.child.kill() && run.done };
+    return { key, token, projectToken, stderr: run.stderr, stop: (signal) => run.child.kill(signal) && run.done };
   }
 
   /** By the address, which saves the wait for mDNS. */

@@ -6,10 +6,10 @@ import { hermesSyntax, xmlSyntax } from '../../src/models/embedded/host/call-syn
 import { ReplyReader } from '../../src/models/embedded/host/reply-reader.ts';
 import { CallDeltas } from '../../src/models/wires/call-deltas.ts';
 import { EventReader } from '../../src/models/wires/event-reader.ts';
-import { say, sse } from '../support/scripted-model.ts';
+import { say, sse, write } from '../support/scripted-model.ts';
 import { LEAKS, sorted } from '../wires/leaks.ts';
 import { FORMATS } from '../wires/mock-formats.ts';
-import { mockServer, TOOLS, wireTo } from '../wires/mock-server.ts';
+import { mockServer, TOOLS, wireTo, worldWith } from '../wires/mock-server.ts';
 
 vi.setConfig({ testTimeout: 120_000 });
 
@@ -127,4 +127,14 @@ it("reads 100,000 of a language server's findings", () => {
   const range = { start: { line: 1 } };
   expect(problemsIn(Array(100_000).fill({ range, message: 'Wrong.' }))).toHaveLength(100_000);
   expect(symbolsIn(Array(100_000).fill({ name: 'a', kind: 5, selectionRange: range }))).toHaveLength(100_000);
+});
+
+it('takes a 5 MB call and a 10 MB reply through the gate, the log and a resume', async () => {
+  const text = Array.from({ length: MB }, (_, index) => `word${index}`).join(' ');
+  const steps = [{ ...write('a', CONTENT), split: inPieces }, say(inPieces(text, 50))];
+  const { world, exec } = await worldWith('openai_compat', steps, { provider: { context_window: 20_000_000 } });
+  const { code, events } = await exec();
+  expect([code, world.read('a') === CONTENT]).toEqual([0, true]);
+  expect(events.findLast(({ type }) => type === 'model.replied').text === text).toBe(true);
+  expect((await exec({ args: ['--continue'] })).code).toBe(0);
 });

@@ -64,3 +64,25 @@ it('lists a bounded number of answers, however many are announced', async () => 
   const heard = (await laptop.list('discover')).filter(({ source }) => source === 'mdns');
   expect(heard).toHaveLength(64);
 });
+
+it('names the cause when a node dies in the middle of a reply, and goes on later', async () => {
+  const { laptop, box, serve, trust } = await createLan({ laptop: { config: { agent: { max_retries: 1 } } } });
+  const served = await serve();
+  await trust(served);
+  const half = sse({ choices: [{ delta: { content: 'Half of a reply. ' } }] });
+  box.model.play([write('a.txt', 'one'), (_request, response) => void response.write(half)]);
+  const run = laptop.start(['exec', '--json', '--provider', 'gpubox', 'Do the task.']);
+  await until(() => run.stdout.includes('Half of'));
+  await served.stop('SIGKILL');
+  const { code, stdout } = await run.done;
+  expect([code, JSON.parse(stdout.trim().split('\n').at(-1)).reason]).toEqual([
+    1,
+    expect.stringMatching(/broke off.*Cannot reach the node gpubox/),
+  ]);
+
+  await serve();
+  box.model.play([]);
+  expect((await laptop.exec([], { args: ['--provider', 'gpubox', '--continue'] })).code).toBe(0);
+  expect(JSON.stringify(box.model.requests[0])).toContain('a.txt');
+  expect(JSON.stringify(box.model.requests[0])).not.toContain('Half of');
+});

@@ -10,8 +10,9 @@ const RETRY_MS = 100;
 /**
  * Takes a lock that is shared between processes, or gives `undefined` where another holds it. Node has no `flock`, so
  * this borrows SQLite's: the kernel drops it when its holder dies, and there is never a stale one to guess about.
+ * Others wait for these locks, and their holder may be in another container, so `lock-file.ts` would not do.
  */
-export async function tryLock(home: string, name: string): Promise<Release | undefined> {
+export async function tryKernelLock(home: string, name: string): Promise<Release | undefined> {
   const { DatabaseSync } = await import('@photostructure/sqlite');
   const folder = join(home, 'locks');
   mkdirSync(folder, { recursive: true, mode: 0o700 });
@@ -33,12 +34,12 @@ export async function withLock<T>(
   { signal, onWait }: { signal: AbortSignal; onWait: () => void },
   job: () => Promise<T>,
 ): Promise<T> {
-  let release = await tryLock(home, name);
+  let release = await tryKernelLock(home, name);
   if (!release) onWait();
   while (!release) {
     await sleep(RETRY_MS);
     signal.throwIfAborted();
-    release = await tryLock(home, name);
+    release = await tryKernelLock(home, name);
   }
   try {
     return await job();

@@ -15,7 +15,7 @@ import {
   SOCKET_NAME,
   sendLine,
 } from '../host-protocol.ts';
-import { type Release, tryLock } from '../process-lock.ts';
+import { type Release, tryKernelLock } from '../process-lock.ts';
 import { Engine } from './engine.ts';
 
 const FIRST_CLIENT_SECONDS = 10;
@@ -23,7 +23,7 @@ const FIRST_CLIENT_SECONDS = 10;
 /** Waits for a host that is starting or leaving. Gives `undefined` once another is listening, or the home is gone. */
 async function becomeTheHost(home: string): Promise<Release | undefined> {
   while (existsSync(home)) {
-    const release = await tryLock(home, HOST_LOCK);
+    const release = await tryKernelLock(home, HOST_LOCK);
     if (release) return release;
     const other = await connectToHost(home);
     if (other) return undefined;
