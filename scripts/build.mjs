@@ -15,6 +15,7 @@ const entries = {
   bugbuster: 'src/clients/cli/launcher.ts',
   main: 'src/clients/cli/main.ts',
   'engine-host': 'src/models/embedded/host/main.ts',
+  'scan-thread': 'src/workspace/undo/scan-thread.ts',
   library: 'src/app/library.ts',
 };
 

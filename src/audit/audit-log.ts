@@ -111,7 +111,7 @@ export class AuditLog {
   readonly #head: number;
 
   constructor(home: string) {
-    this.#db = new Database(join(home, 'audit.db'), SCHEMA);
+    this.#db = new Database(join(home, 'audit.db'), [SCHEMA]);
     this.#head = openSync(join(home, 'audit.head'), constants.O_RDWR | constants.O_CREAT, 0o600);
   }
 

@@ -4,7 +4,6 @@ import { newerFormat } from './json-store.ts';
 
 export type SqlValue = string | number | Uint8Array | null;
 
-const VERSION = 1;
 const BUSY_TIMEOUT_MS = 30_000;
 
 /** A versioned SQLite file that several processes may use at once. SQLite cuts text at NUL: store such text as JSON. */
@@ -12,16 +11,17 @@ export class Database {
   readonly #db: DatabaseSyncInstance;
   readonly #statements = new Map<string, StatementSyncInstance>();
 
-  constructor(path: string, schema: string) {
+  /** `versions` has, for each version in turn, the statements that make it from the one before. */
+  constructor(path: string, versions: readonly string[]) {
     try {
       this.#db = new DatabaseSync(path, { timeout: BUSY_TIMEOUT_MS });
       // With a write-ahead log, NORMAL loses no commit when the process is killed, and never corrupts on power loss.
       this.#db.exec('PRAGMA synchronous = NORMAL');
-      if (this.#version() === 0) this.#create(schema);
+      if (this.#version() < versions.length) this.#upgrade(versions);
     } catch (error) {
       throw new Failure(`Cannot open ${path}: ${messageOf(error)}. Check that the disk has room and is writable.`);
     }
-    if (this.#version() > VERSION) throw newerFormat(path);
+    if (this.#version() > versions.length) throw newerFormat(path);
   }
 
   run(sql: string, ...values: SqlValue[]): number {
@@ -70,7 +70,7 @@ export class Database {
     return this.get<{ user_version: number }>('PRAGMA user_version')?.user_version ?? 0;
   }
 
-  #create(schema: string): void {
+  #upgrade(versions: readonly string[]): void {
     // Changing the journal mode does not wait for other processes, as other statements do.
     for (const deadline = Date.now() + BUSY_TIMEOUT_MS; ; ) {
       try {
@@ -81,7 +81,9 @@ export class Database {
       }
     }
     this.transaction(() => {
-      if (this.#version() === 0) this.#db.exec(`${schema}; PRAGMA user_version = ${VERSION}`);
+      for (let version = this.#version(); version < versions.length; version++) {
+        this.#db.exec(`${versions[version]}; PRAGMA user_version = ${version + 1}`);
+      }
     });
   }
 

@@ -1,8 +1,9 @@
 import { accessSync, constants, existsSync, realpathSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
+import { isInside } from './is-inside.ts';
 
 const isIn = (folders: readonly string[], path: string): boolean =>
-  folders.some((folder) => [path, realpathSync.native(path)].some((form) => `${form}/`.startsWith(`${folder}/`)));
+  folders.some((folder) => [path, realpathSync.native(path)].some((form) => isInside(folder, form)));
 
 /** The PATH may name folders that a sandboxed command can write to, such as `node_modules/.bin`. These are the rest. */
 export function trustedPath(env: NodeJS.ProcessEnv, untrusted: readonly string[]): string[] {

@@ -1,3 +1,5 @@
+import { lstatSync, type Stats } from 'node:fs';
+
 /**
  * A path as its bytes, one to a character. File names need not be valid UTF-8, and a name that was decoded with
  * replacement characters could be neither masked nor restored. `node:path` works on these as on any string.
@@ -29,4 +31,15 @@ export function parentOf(path: RawPath): RawPath {
 
 export function nameOf(path: RawPath): string {
   return path.slice(path.lastIndexOf('/') + 1);
+}
+
+const NO_THROW = { throwIfNoEntry: false } as const;
+
+/** `undefined` also where a parent is no longer a folder, or cannot be entered. */
+export function lstatOrNothing(path: RawPath): Stats | undefined {
+  try {
+    return lstatSync(forFs(path), NO_THROW);
+  } catch {
+    return undefined;
+  }
 }

@@ -2,13 +2,14 @@ import { existsSync, lstatSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join } from 'node:path';
 import { attempt, Failure } from '../base/errors.ts';
+import { isInside } from '../base/is-inside.ts';
 import { forFs, fromRaw, toRaw } from '../base/raw-path.ts';
 import { walk } from '../base/walk.ts';
 import type { Confinement } from '../protocol/confinement.ts';
 import type { ServiceSpec } from '../protocol/service.ts';
 import { isSecretFileName, isSecretFolderName } from '../secrets/secret-files.ts';
 import { isPublicCertificate } from '../secrets/secret-values.ts';
-import { textOf, within } from './toolchains/openings.ts';
+import { textOf } from './toolchains/openings.ts';
 
 type Mask = Confinement['masks'][number];
 
@@ -34,7 +35,7 @@ export function ownFiles(argv: readonly string[], env: NodeJS.ProcessEnv): { arg
     if (index > 0) words[index] = real;
     else if (!SCRIPT.test(real)) continue;
     const isPackage = (folder: string): boolean =>
-      !within(folder, userHome) && MANIFESTS.some((name) => existsSync(join(folder, name)));
+      !isInside(folder, userHome) && MANIFESTS.some((name) => existsSync(join(folder, name)));
     const modules = /^.*?\/node_modules(?=\/)/.exec(real)?.[0];
     shown.push(modules ?? [dirname(real), dirname(dirname(real))].find(isPackage) ?? real);
   }
@@ -49,18 +50,18 @@ export function serviceConfinement(
   ownHome: string,
 ): Confinement {
   const tops = [...forCommands.readable, ...forCommands.writable].map(fromRaw);
-  const isApart = (path: string): boolean => !tops.some((top) => within(top, path));
+  const isApart = (path: string): boolean => !tops.some((top) => isInside(top, path));
   const folders = extra.map((path) => checkedFolder(name, path, ownHome)).filter(isApart);
   const committed = hideCommitted ? [...forCommands.anchored, ...hideCommitted.map(toRaw)] : [];
   const found = [
     ...forCommands.masks,
-    ...folders.flatMap((folder) => secretsBelow(name, folder, (path) => isApart(path) && !within(ownHome, path))),
+    ...folders.flatMap((folder) => secretsBelow(name, folder, (path) => isApart(path) && !isInside(ownHome, path))),
     ...committed.flatMap((path) => {
       const stats = attempt(() => lstatSync(forFs(path)));
       return stats && !stats.isSymbolicLink() ? [{ path, folder: stats.isDirectory() }] : [];
     }),
   ];
-  const masks = found.filter(({ path }) => !found.some((outer) => outer.path !== path && within(outer.path, path)));
+  const masks = found.filter(({ path }) => !found.some((outer) => outer.path !== path && isInside(outer.path, path)));
   // `writable` stays, under a read-only mount, since it also says whose programs must not run outside the sandbox.
   const access = writes ? forCommands : { ...forCommands, anchored: [], readOnly: forCommands.writable, key: '' };
   // The kernel drops a mount whose file is replaced.
@@ -70,15 +71,20 @@ export function serviceConfinement(
   });
   const readable = [...forCommands.readable, ...folders.map(toRaw)];
   // Nothing can be mounted inside a mask.
-  const readOnly = access.readOnly.filter((path) => !masks.some((mask) => mask.folder && within(mask.path, path)));
+  const readOnly = access.readOnly.filter((path) => !masks.some((mask) => mask.folder && isInside(mask.path, path)));
   return { ...access, readOnly, readable, masks, key: JSON.stringify([access.key, readable, identities]) };
 }
 
 function checkedFolder(name: string, path: string, ownHome: string): string {
   const real = attempt(() => realpathSync.native(path));
   if (real === undefined) throw new Failure(`${name} is granted ${path}, which does not exist. Correct its entry.`);
-  const isSystem = ['/proc', '/sys', '/dev'].some((folder) => within(folder, real) || within(real, folder));
-  if (isSystem || within(ownHome, real) || real.split('/').some(isSecretFolderName) || isSecretFileName(basename(real)))
+  const isSystem = ['/proc', '/sys', '/dev'].some((folder) => isInside(folder, real) || isInside(real, folder));
+  if (
+    isSystem ||
+    isInside(ownHome, real) ||
+    real.split('/').some(isSecretFolderName) ||
+    isSecretFileName(basename(real))
+  )
     throw new Failure(`${name} is granted ${path}, which no sandboxed program may see. Take it out of its entry.`);
   return real;
 }

@@ -1,8 +1,9 @@
 import { statSync } from 'node:fs';
 import { isAbsolute, relative, resolve } from 'node:path';
 import { codeOf, ifExists, Refusal } from '../base/errors.ts';
+import { isInside } from '../base/is-inside.ts';
 import { isSecretFolderName, isSecretPath } from '../secrets/secret-files.ts';
-import { isInside, realPath } from './real-path.ts';
+import { realPath } from './real-path.ts';
 
 /** The folders that tools may use. All are real, absolute paths. */
 export interface Bounds {

@@ -2,10 +2,11 @@ import { existsSync, lstatSync, readFileSync, realpathSync, statSync } from 'nod
 import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import { ifExists, UsageError } from '../base/errors.ts';
+import { isInside } from '../base/is-inside.ts';
 import { resolveFolder } from '../config/loosening.ts';
 import type { Config } from '../config/schema.ts';
 import type { Bounds } from './file-access.ts';
-import { isInside, realPath } from './real-path.ts';
+import { realPath } from './real-path.ts';
 
 export interface Project {
   /** The top of the git work tree that holds `cwd`, or else `cwd` itself. */

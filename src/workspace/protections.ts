@@ -1,13 +1,13 @@
 import { copyFileSync, existsSync, readdirSync, readFileSync, realpathSync, renameSync, utimesSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { temporaryBeside } from '../base/atomic-write.ts';
-import { childOf, forFs, nameOf, parentOf, type RawPath } from '../base/raw-path.ts';
+import { isInside } from '../base/is-inside.ts';
+import { childOf, forFs, lstatOrNothing, nameOf, parentOf, type RawPath } from '../base/raw-path.ts';
 import type { Confinement } from '../protocol/confinement.ts';
-import { isInside } from './real-path.ts';
 import { sharedParts } from './rebuildable.ts';
 import { runsLaterPart } from './runs-later.ts';
 import type { SecretMasks } from './secret-masks.ts';
-import { lstatOrNothing, type Note, type Survey } from './survey.ts';
+import type { Note, Survey } from './survey.ts';
 import type { Manifest } from './undo/manifest.ts';
 
 /** Why a path is read-only to commands. */

@@ -2,10 +2,7 @@ import { readlinkSync, realpathSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join } from 'node:path';
 import { codeOf, ifExists } from '../base/errors.ts';
 
-/** Whether `path` is `folder` or lies below it. `app-old` is not inside `app`. */
-export function isInside(folder: string, path: string): boolean {
-  return path === folder || path.startsWith(folder === '/' ? '/' : `${folder}/`);
-}
+export { isInside } from '../base/is-inside.ts';
 
 /**
  * Where an absolute path leads once every symlink is followed, also where its last parts do not exist yet.

@@ -1,6 +1,6 @@
-import { parentOf, type RawPath } from '../base/raw-path.ts';
+import { lstatOrNothing, parentOf, type RawPath } from '../base/raw-path.ts';
 import type { Protections } from './protections.ts';
-import { lstatOrNothing, type Survey } from './survey.ts';
+import type { Survey } from './survey.ts';
 import { type TakenBack, takeBack } from './take-back.ts';
 import { type Author, HEARTBEAT_MS, type TurnName } from './undo/journal.ts';
 import type { Snapshot } from './undo/snapshot.ts';

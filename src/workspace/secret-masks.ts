@@ -2,12 +2,12 @@ import { hash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { decodeText } from '../base/decode-text.ts';
 import type { HostGit } from '../base/host-git.ts';
-import { childOf, forFs, fromRaw, nameOf, parentOf, type RawPath } from '../base/raw-path.ts';
+import { isInside } from '../base/is-inside.ts';
+import { childOf, forFs, fromRaw, lstatOrNothing, nameOf, parentOf, type RawPath } from '../base/raw-path.ts';
 import type { Redactor } from '../secrets/redactor.ts';
 import { isSecretPath } from '../secrets/secret-files.ts';
 import { isPublicCertificate, secretValuesIn, urlPasswords } from '../secrets/secret-values.ts';
-import { isInside } from './real-path.ts';
-import { lstatOrNothing, type Survey } from './survey.ts';
+import type { Survey } from './survey.ts';
 import type { UndoStore } from './undo/store.ts';
 
 const MAX_SECRET_BYTES = 1024 * 1024;

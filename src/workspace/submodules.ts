@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { attempt } from '../base/errors.ts';
 import type { HostGit } from '../base/host-git.ts';
+import { isInside } from '../base/is-inside.ts';
 import { childOf, forFs, fromRaw, parentOf, type RawPath } from '../base/raw-path.ts';
-import { isInside } from './real-path.ts';
 
 /** A submodule's mode, 160000, as git's index stores it. */
 const MODE = Buffer.from([0, 0, 0xe0, 0]);

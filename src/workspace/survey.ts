@@ -1,10 +1,11 @@
-import { chmodSync, type Dirent, lstatSync, readdirSync, readFileSync, type Stats } from 'node:fs';
+import { chmodSync, type Dirent, readdirSync, readFileSync, type Stats } from 'node:fs';
 import { codeOf, ifExists } from '../base/errors.ts';
 import type { HostGit } from '../base/host-git.ts';
-import { childOf, forFs, nameOf, parentOf, type RawPath } from '../base/raw-path.ts';
+import { isInside } from '../base/is-inside.ts';
+import { childOf, forFs, lstatOrNothing, nameOf, parentOf, type RawPath } from '../base/raw-path.ts';
 import { isSecretFileName, isSecretFolderName } from '../secrets/secret-files.ts';
+import type { Listing } from './folder-listing.ts';
 import { IgnoreRules } from './ignore-rules.ts';
-import { isInside } from './real-path.ts';
 import { isRebuilt } from './rebuildable.ts';
 import { runsLaterPart } from './runs-later.ts';
 import { Submodules } from './submodules.ts';
@@ -20,10 +21,12 @@ export type Note =
   | 'private'
   | 'unreadable';
 
-export interface Listing {
-  folder: RawPath;
-  /** What undo should cover in it. */
-  names: string[];
+/** A folder's entries as they were last read. */
+interface Entries {
+  /** The files of no interest, as in a listing. */
+  plain: string;
+  others: Dirent[];
+  count: number;
 }
 
 export interface SurveyOptions {
@@ -34,6 +37,8 @@ export interface SurveyOptions {
   git: HostGit;
   /** Whether undo already covers a folder. If it does it goes on to, or a command could make data look rebuildable. */
   isCovered(folder: RawPath): boolean;
+  /** Told, as a walk goes on, how many entries it has met. */
+  onProgress(entries: number): void;
 }
 
 /** Most names are of no interest, and this rules them out before any slower test. */
@@ -52,6 +57,7 @@ export class Survey {
   readonly ownWorktreeFiles = new Set<RawPath>();
   /** The sockets and pipes that commands made for their own use. */
   readonly #own = new Set<RawPath>();
+  readonly #entries = new Map<RawPath, Entries>();
   readonly #options: SurveyOptions;
   readonly #submodules: Submodules;
 
@@ -65,6 +71,7 @@ export class Survey {
   forget(): void {
     this.ignoreRules.forget();
     this.#submodules.forget();
+    this.#entries.clear();
   }
 
   /** The rebuildable folders that a change to `paths` has given a submodule, and that must be looked into after all. */
@@ -83,35 +90,36 @@ export class Survey {
     return path.slice(tops.find((top) => isInside(top, path))?.length);
   }
 
-  /** Lists `tops` and all below them, shallowest first. `enter` is called before each folder is read. */
-  *walk(tops: readonly RawPath[], enter?: (folder: RawPath) => void): Generator<Listing> {
+  /**
+   * Lists `tops` and all below them, shallowest first. `enter` is called before each folder is read, and says whether
+   * it is known to have stayed as it was since the last such call.
+   */
+  *walk(tops: readonly RawPath[], enter: (folder: RawPath) => boolean): Generator<Listing> {
     const stale = new Set([...this.notes.keys()].filter((path) => tops.some((top) => path.startsWith(`${top}/`))));
     const folders = [...tops];
+    let met = 0;
     for (const folder of folders) {
       if (this.afterCommand && this.notes.get(folder) !== 'unreadable') keepReadable(folder);
-      enter?.(folder);
-      const entries = this.#list(folder);
+      const entries = (enter(folder) && this.#entries.get(folder)) || this.#read(folder);
       if (!entries) {
         stale.delete(folder);
         continue;
       }
-      const names: string[] = [];
-      const inDotFolder = nameOf(folder).startsWith('.');
-      for (const entry of entries) {
-        if (entry.isFile() && !inDotFolder && !MAYBE_NOTABLE.test(entry.name)) {
-          names.push(entry.name);
-          continue;
-        }
-        const path = childOf(folder, entry.name);
+      met += entries.count;
+      this.#options.onProgress(met);
+      yield this.#listing(folder, entries, (path, isCoveredFolder) => {
         stale.delete(path);
-        if (!this.#note(path, entry)) continue;
-        names.push(entry.name);
-        if (entry.isDirectory()) folders.push(path);
-      }
-      yield { folder, names };
+        if (isCoveredFolder) folders.push(path);
+      });
     }
     for (const path of stale) this.notes.delete(path);
     this.revision++;
+  }
+
+  /** One folder as it is at this moment. */
+  list(folder: RawPath): Listing | undefined {
+    const entries = this.#read(folder);
+    return entries && this.#listing(folder, entries);
   }
 
   /** Looks at one path that may have changed. Says whether undo covers it, and whether it is a folder to walk. */
@@ -121,6 +129,7 @@ export class Survey {
     if (this.afterCommand) keepReadable(path);
     const stats = lstatOrNothing(path);
     if (!stats?.isDirectory()) {
+      this.#entries.delete(path);
       for (const noted of this.notes.keys()) if (isInside(path, noted)) this.notes.delete(noted);
     }
     const covered = !stats || this.#note(path, stats);
@@ -138,14 +147,37 @@ export class Survey {
     return false;
   }
 
-  #list(folder: RawPath): Dirent[] | undefined {
+  #read(folder: RawPath): Entries | undefined {
+    let all: Dirent[];
     try {
-      return readdirSync(forFs(folder), { withFileTypes: true, encoding: 'latin1' });
+      all = readdirSync(forFs(folder), { withFileTypes: true, encoding: 'latin1' });
     } catch (error) {
       // What cannot be looked into can be neither searched for secrets nor covered.
       if (codeOf(error) !== 'ENOENT' && codeOf(error) !== 'ENOTDIR') this.notes.set(folder, 'unreadable');
+      this.#entries.delete(folder);
       return undefined;
     }
+    const inDotFolder = nameOf(folder).startsWith('.');
+    const plain: string[] = [];
+    const others: Dirent[] = [];
+    for (const entry of all) {
+      if (entry.isFile() && !inDotFolder && !MAYBE_NOTABLE.test(entry.name)) plain.push(entry.name);
+      else others.push(entry);
+    }
+    const entries = { plain: plain.join('/'), others, count: all.length };
+    this.#entries.set(folder, entries);
+    return entries;
+  }
+
+  #listing(folder: RawPath, { plain, others }: Entries, meet?: (path: RawPath, enters: boolean) => void): Listing {
+    const names = plain === '' ? [] : [plain];
+    for (const entry of others) {
+      const path = childOf(folder, entry.name);
+      const covered = this.#note(path, entry);
+      if (covered) names.push(entry.name);
+      meet?.(path, covered && entry.isDirectory());
+    }
+    return { folder, names: names.join('/') };
   }
 
   /** Notes what needs noting, and says whether undo covers the path. */
@@ -200,13 +232,4 @@ function keepReadable(path: RawPath): void {
   if (!stats || stats.uid !== user || stats.isSymbolicLink()) return;
   const needed = stats.isDirectory() ? 0o500 : 0o400;
   if ((stats.mode & needed) !== needed) chmodSync(forFs(path), (stats.mode & 0o7777) | needed);
-}
-
-/** `undefined` also where a parent is no longer a folder, or cannot be entered. */
-export function lstatOrNothing(path: RawPath): Stats | undefined {
-  try {
-    return lstatSync(forFs(path), { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
 }

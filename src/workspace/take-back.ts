@@ -1,11 +1,12 @@
 import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { childOf, forFs, fromRaw, nameOf, parentOf, type RawPath, toRaw } from '../base/raw-path.ts';
+import { isInside } from '../base/is-inside.ts';
+import { childOf, forFs, fromRaw, lstatOrNothing, nameOf, parentOf, type RawPath, toRaw } from '../base/raw-path.ts';
 import type { Protections } from './protections.ts';
-import { isInside, realPath } from './real-path.ts';
+import { realPath } from './real-path.ts';
 import { isInertGitConfig, isInertGitFile, runsLaterPart } from './runs-later.ts';
-import { lstatOrNothing, type Survey } from './survey.ts';
-import { SMALL_BYTES } from './undo/blobs.ts';
+import type { Survey } from './survey.ts';
+import { SMALL_BYTES } from './undo/contents.ts';
 import { restore } from './undo/restore.ts';
 import { type Change, isFile, isFolder, isLink, isUncopied, NOTHING, netChanges, type State } from './undo/state.ts';
 import type { UndoStore } from './undo/store.ts';

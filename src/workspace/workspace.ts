@@ -1,22 +1,25 @@
 import { existsSync } from 'node:fs';
-import { relative } from 'node:path';
+import { join, relative } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { type HostGit, hostGit } from '../base/host-git.ts';
-import { fromRaw, type RawPath, toRaw } from '../base/raw-path.ts';
+import { isInside } from '../base/is-inside.ts';
+import { fromRaw, lstatOrNothing, type RawPath, toRaw } from '../base/raw-path.ts';
 import { resolveFolder } from '../config/loosening.ts';
 import type { Config } from '../config/schema.ts';
 import type { Confinement } from '../protocol/confinement.ts';
 import type { Redactor } from '../secrets/redactor.ts';
 import { FileAccess } from './file-access.ts';
+import { FolderWatch } from './folder-watch.ts';
 import { boundsOf, outerGitFolder, type Project } from './project.ts';
 import { type Protection, Protections } from './protections.ts';
-import { isInside, realPath } from './real-path.ts';
+import { realPath } from './real-path.ts';
 import { Recorder } from './recorder.ts';
 import { SecretMasks } from './secret-masks.ts';
-import { lstatOrNothing, Survey } from './survey.ts';
+import { Survey } from './survey.ts';
 import type { TakenBack } from './take-back.ts';
 import type { History } from './undo/history.ts';
 import type { TurnName } from './undo/journal.ts';
+import { ScanThreads } from './undo/scan-threads.ts';
 import { Snapshot } from './undo/snapshot.ts';
 import { type Change, netChanges } from './undo/state.ts';
 import { storeFolder, UndoStore } from './undo/store.ts';
@@ -61,6 +64,8 @@ export class Workspace {
   readonly #tops: RawPath[];
   readonly #writable: RawPath[];
   readonly #survey: Survey;
+  readonly #watch = new FolderWatch(() => join(this.#open().store.folder, 'marker'));
+  readonly #threads = new ScanThreads();
   readonly #secrets: SecretMasks;
   readonly #protections: Protections;
   #surveyed?: Promise<void>;
@@ -90,6 +95,7 @@ export class Workspace {
       isCovered: (folder) =>
         (this.#undo !== undefined || existsSync(storeFolder(home, project.root))) &&
         this.#open().snapshot.manifest.stateOf(folder).mode !== 0,
+      onProgress: (entries) => this.#threads.expect(entries),
     });
     this.#secrets = new SecretMasks({
       survey: this.#survey,
@@ -215,7 +221,7 @@ export class Workspace {
 
   /** For a process that only looks back: brings the store up to date with no watches. */
   async catchUpOnce(): Promise<void> {
-    this.#open().snapshot.stopWatching();
+    this.#watch.close();
     await this.recorder.baseline();
   }
 
@@ -232,18 +238,24 @@ export class Workspace {
 
   close(): void {
     this.#closed = true;
+    this.#watch.close();
+    this.#threads.close();
     this.#undo?.snapshot.close();
     this.#undo?.store.db.close();
   }
 
   async #runSurvey(): Promise<void> {
-    const listings = this.#survey.walk(this.#tops);
+    // Folders are watched from the start, which spares the first snapshot from listing them again. But the first
+    // slice comes before the first request, and has no time for that.
+    let watching = false;
+    const listings = this.#survey.walk(this.#tops, (folder) => watching && this.#watch.enter(folder));
     for (let done = false; !this.#closed; await setImmediate()) {
       const until = performance.now() + SURVEY_SLICE_MS;
       do done = listings.next().done ?? false;
       while (!done && performance.now() < until);
       this.#secrets.learn();
       if (done) return;
+      watching = true;
     }
   }
 
@@ -256,6 +268,8 @@ export class Workspace {
     const snapshot = new Snapshot({
       ...shared,
       tops: this.#tops,
+      watch: this.#watch,
+      threads: this.#threads,
       limits: { quota, copyBudget, isIgnored: (path) => this.#survey.ignoreRules.ignores(path, false) },
       isUsers: (path) => this.#protections.wasOutOfReach(path, this.#options.enforced?.()),
     });

@@ -1,11 +1,11 @@
 import { existsSync, lstatSync, mkdirSync, readlinkSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { attempt, Failure } from '../../base/errors.ts';
+import { isInside } from '../../base/is-inside.ts';
 import { childOf, forFs, fromRaw, nameOf, type RawPath, toRaw } from '../../base/raw-path.ts';
 import type { Setting } from '../backend.ts';
 import { commandEnvironment } from '../environment.ts';
 import { gitSettings } from '../git-settings.ts';
-import { within } from '../toolchains/openings.ts';
 import { findToolchains, type Toolchains } from '../toolchains/toolchains.ts';
 import { isRoot, privateDevices, rootOnlyFiles } from './as-root.ts';
 import { type CacheMode, cacheMount } from './overlays.ts';
@@ -77,12 +77,14 @@ export function projectRecipe(setting: Setting, toolchains: Toolchains, cacheMod
   const ownHome = realpathSync.native(setting.home);
   const opened = [...SYSTEM, ...[...confinement.readable, ...confinement.writable].map(fromRaw)];
   const isLeftOut = (path: string): boolean =>
-    caches.some(({ target, args }) => args.length === 0 && within(fromRaw(target), path));
+    caches.some(({ target, args }) => args.length === 0 && isInside(fromRaw(target), path));
   const holdsWork = (path: string): boolean =>
-    [...opened.slice(SYSTEM.length), setting.root, userHome].some((used) => within(path, used) || within(used, path));
+    [...opened.slice(SYSTEM.length), setting.root, userHome].some(
+      (used) => isInside(path, used) || isInside(used, path),
+    );
   const hidden = [
     ...toolchains.hidden.filter((path) => !isLeftOut(path)),
-    ...(opened.some((folder) => within(folder, ownHome)) ? [ownHome] : []),
+    ...(opened.some((folder) => isInside(folder, ownHome)) ? [ownHome] : []),
     ...(isRoot() ? rootOnlyFiles().filter((path) => !holdsWork(path)) : []),
   ];
 
@@ -146,7 +148,7 @@ function toolCachesIn(modules: RawPath): Mount[] {
 /** `/etc/resolv.conf` is often a link into `/run`, which the sandbox does not have. */
 function nameServerMounts(): Mount[] {
   const path = existsSync('/etc/resolv.conf') ? realpathSync.native('/etc/resolv.conf') : '/etc';
-  return within('/etc', path) ? [] : [mount('--ro-bind', toRaw(path))];
+  return isInside('/etc', path) ? [] : [mount('--ro-bind', toRaw(path))];
 }
 
 /** bubblewrap follows a symlink in a mount's source, and before 0.12 in its target too. */

@@ -2,11 +2,11 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, mkdtempSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { attempt, Failure } from '../../base/errors.ts';
+import { isInside } from '../../base/is-inside.ts';
 import { type Backend, NoSandbox, type Setting } from '../backend.ts';
 import { commandEnvironment } from '../environment.ts';
 import { gitSettings } from '../git-settings.ts';
 import { ProcessGroups, type Wrap } from '../process-groups.ts';
-import { within } from '../toolchains/openings.ts';
 import { findToolchains, type Toolchains } from '../toolchains/toolchains.ts';
 import { foreignPorts } from './listening-ports.ts';
 import { SYSTEM, seatbeltProfile } from './profile.ts';
@@ -78,14 +78,14 @@ function makeHome(scratch: string, { userHome, links, files }: Toolchains, shown
   const home = mkdtempSync(join(scratch, 'home-'));
   const place = (path: string, make: (at: string) => void): void => {
     const at = join(home, relative(userHome, path));
-    if (!within(userHome, path) || existsSync(at)) return;
+    if (!isInside(userHome, path) || existsSync(at)) return;
     mkdirSync(dirname(at), { recursive: true });
     attempt(() => make(at));
   };
   // Files first, and no link inside another: nothing may be written through a link into the real home folder.
   for (const [path, text] of files) if (!path.endsWith('/pnpm/rc')) place(path, (at) => writeFileSync(at, text));
   const linked = [...shown, ...links.keys()];
-  const outermost = linked.filter((path) => !linked.some((outer) => outer !== path && within(outer, path)));
+  const outermost = linked.filter((path) => !linked.some((outer) => outer !== path && isInside(outer, path)));
   for (const path of outermost) place(path, (at) => symlinkSync(path, at));
   return home;
 }

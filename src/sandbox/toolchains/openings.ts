@@ -1,10 +1,8 @@
 import { type Dirent, existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, type Stats } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
 import { attempt } from '../../base/errors.ts';
+import { isInside } from '../../base/is-inside.ts';
 import { isSecretFolderName } from '../../secrets/secret-files.ts';
-
-export const within = (folder: string, path: string): boolean =>
-  path === folder || path.startsWith(folder === '/' ? '/' : `${folder}/`);
 
 export interface Limits {
   /** Nothing that holds one of these is opened. */
@@ -64,7 +62,7 @@ export class Openings {
     }
     const stats = this.#lstat(real);
     const usable = stats?.isDirectory() || stats?.isFile();
-    return stats && usable && !this.#limits.guarded.some((inner) => within(real, inner))
+    return stats && usable && !this.#limits.guarded.some((inner) => isInside(real, inner))
       ? { real, stats, links }
       : undefined;
   }
@@ -83,8 +81,8 @@ export class Openings {
   }
 
   shows(real: string): boolean {
-    for (const outer of this.paths) if (within(outer, real)) return true;
-    return this.#limits.system.some((outer) => within(outer, real));
+    for (const outer of this.paths) if (isInside(outer, real)) return true;
+    return this.#limits.system.some((outer) => isInside(outer, real));
   }
 
   #lstat(path: string): Stats | undefined {

@@ -2,12 +2,13 @@ import { existsSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join } from 'node:path';
 import { attempt } from '../../base/errors.ts';
+import { isInside } from '../../base/is-inside.ts';
 import { fromRaw } from '../../base/raw-path.ts';
 import { hasTokenShape } from '../../secrets/token-shapes.ts';
 import type { Setting } from '../backend.ts';
 import { carriedSettings, goSettings } from './carried-settings.ts';
 import { knownPlaces } from './known-places.ts';
-import { entriesOf, Openings, textOf, within } from './openings.ts';
+import { entriesOf, Openings, textOf } from './openings.ts';
 import { Programs } from './programs.ts';
 
 export interface Cache {
@@ -74,7 +75,7 @@ export function findToolchains(setting: Setting, system: readonly string[]): Too
       return [{ path: found.real, servesReadOnly }];
     });
   const caches = [...cachesIn(places.buildCaches, true), ...cachesIn(places.writtenCaches, false)];
-  const isShown = (path: string): boolean => openings.shows(path) || caches.some((cache) => within(cache.path, path));
+  const isShown = (path: string): boolean => openings.shows(path) || caches.some((cache) => isInside(cache.path, path));
   const shownOf = (patterns: string[]): string[] =>
     patterns.flatMap(expand).flatMap((path) => {
       const found = openings.find(path);
@@ -84,15 +85,15 @@ export function findToolchains(setting: Setting, system: readonly string[]): Too
   const isFree = (path: string): boolean =>
     isAbsolute(path) &&
     ![path, real(dirname(path))].some(isShown) &&
-    !closed.some((folder) => within(folder, path)) &&
-    ![...openings.links.keys()].some((link) => within(link, path));
+    !closed.some((folder) => isInside(folder, path)) &&
+    ![...openings.links.keys()].some((link) => isInside(link, path));
 
   const shown = [...openings.paths];
-  const outsideHome = places.workFolders.filter((path) => !within(userHome, path) && !within(namedHome, path));
+  const outsideHome = places.workFolders.filter((path) => !isInside(userHome, path) && !isInside(namedHome, path));
   const workFolders = outsideHome.filter((path) => isFree(path) && openings.find(path)?.real === path);
   return {
     userHome,
-    shown: shown.filter((path) => !shown.some((outer) => outer !== path && within(outer, path))),
+    shown: shown.filter((path) => !shown.some((outer) => outer !== path && isInside(outer, path))),
     caches,
     links: new Map([...openings.links].filter(([link]) => !isShown(link))),
     hidden: [...new Set([...programs.hidden, ...shownOf(places.credentials), ...suspect])],

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
+import { isInside } from '../../base/is-inside.ts';
 import type { FileAccess } from '../file-access.ts';
-import { isInside } from '../real-path.ts';
 import { ripgrep } from './ripgrep.ts';
 
 export interface FileQuery {

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { Refusal } from '../../base/errors.ts';
+import { isInside } from '../../base/is-inside.ts';
 import type { FileAccess } from '../file-access.ts';
-import { isInside } from '../real-path.ts';
 import { listFolder } from './listing.ts';
 import { similarityTo } from './similarity.ts';
 

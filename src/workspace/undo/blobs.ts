@@ -1,4 +1,4 @@
-import { createHash, hash } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import {
   chmodSync,
   closeSync,
@@ -17,13 +17,10 @@ import {
 import { join } from 'node:path';
 import type { Database } from '../../base/database.ts';
 import { Failure } from '../../base/errors.ts';
+import { type Contents, SMALL_BYTES } from './contents.ts';
 
-/** Contents up to this size are rows, which spares the disk a block and an inode for each. Larger ones are files. */
-export const SMALL_BYTES = 1024 * 1024;
-
-const ID_LENGTH = 24;
 const UNUSED = `
-  id NOT IN (SELECT blob FROM entries WHERE blob NOTNULL)
+  id NOT IN (SELECT blob FROM entries WHERE blob NOTNULL AND aside ISNULL)
   AND id NOT IN (SELECT before_blob FROM changes WHERE before_blob NOTNULL)
   AND id NOT IN (SELECT after_blob FROM changes WHERE after_blob NOTNULL)`;
 
@@ -39,13 +36,27 @@ export class Blobs {
     this.#folder = folder;
   }
 
-  add(bytes: Uint8Array): string {
-    const id = hash('sha256', bytes, 'base64url').slice(0, ID_LENGTH);
+  add({ id, bytes }: Contents): string {
     if (bytes.length > SMALL_BYTES) return this.#addLarge((incoming) => writeFileSync(incoming, bytes));
     // The driver binds an empty buffer as NULL.
     this.#db.run("INSERT OR IGNORE INTO blobs VALUES (?, coalesce(?, x''))", id, bytes);
     this.added += bytes.length;
     return id;
+  }
+
+  /**
+   * Keeps small contents that no change names, and gives their row. They cannot be read by their id: an index of
+   * hashes takes a write at a random place for each, and would be most of the cost of a large project's first snapshot.
+   */
+  setAside({ bytes }: Contents): number {
+    this.added += bytes.length;
+    return this.#db.run("INSERT INTO aside VALUES (NULL, coalesce(?, x''))", bytes);
+  }
+
+  /** Drops a row that was set aside. With an `id`, its contents are filed under that first. */
+  release(row: number, id: string | null): void {
+    if (id) this.#db.run('INSERT OR IGNORE INTO blobs SELECT ?, data FROM aside WHERE id = ?', id, row);
+    this.#db.run('DELETE FROM aside WHERE id = ?', row);
   }
 
   /** Copies first and hashes the copy, so that the id fits the contents even if the file is being written. */

@@ -1,10 +1,10 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Database } from '../../base/database.ts';
+import { isInside } from '../../base/is-inside.ts';
 import { isRunning, processIdentity } from '../../base/process-identity.ts';
 import type { RawPath } from '../../base/raw-path.ts';
-import { isInside } from '../real-path.ts';
-import { lstatOrNothing } from '../survey.ts';
+import { lstatOrNothing } from '../../base/raw-path.ts';
 import { type Change, isSame } from './state.ts';
 import type { UndoStore } from './store.ts';
 

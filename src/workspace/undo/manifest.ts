@@ -1,9 +1,10 @@
-import { hash } from 'node:crypto';
-import { closeSync, constants, openSync, readlinkSync, readSync, type Stats } from 'node:fs';
+import { readlinkSync, type Stats } from 'node:fs';
 import { codeOf } from '../../base/errors.ts';
-import { childOf, forFs, nameOf, parentOf, type RawPath } from '../../base/raw-path.ts';
-import { type Listing, lstatOrNothing } from '../survey.ts';
-import { SMALL_BYTES } from './blobs.ts';
+import { childOf, forFs, lstatOrNothing, nameOf, parentOf, type RawPath } from '../../base/raw-path.ts';
+import { type Listing, statAll } from '../folder-listing.ts';
+import { type Contents, contentsOf, readContents, SMALL_BYTES } from './contents.ts';
+import type { Look } from './look.ts';
+import { fingerprintOf, isRacy, stampOf } from './stamps.ts';
 import { type Change, isFile, isFolder, isSame, isUncopied, NOTHING, type State } from './state.ts';
 import type { UndoStore } from './store.ts';
 
@@ -11,7 +12,12 @@ interface Entry extends State {
   name: string;
   size: number;
   stamp: string;
+  /** The row of its own copy, where it has one: see `Blobs.setAside`. */
+  aside: number | null;
 }
+
+/** Contents that were read ahead, and hold while their file has this stamp. */
+type Stamped = Contents & { stamp: string };
 
 export interface Limits {
   quota: number;
@@ -20,21 +26,18 @@ export interface Limits {
   isIgnored(path: RawPath): boolean;
 }
 
-/** Told of each difference that an update finds, with the time at which the file last changed. */
-export type OnChange = (change: Change, changedAt: number | undefined) => void;
+/** Told of each difference that an update finds, with the time at which the file last changed. Says whether it kept it. */
+export type OnChange = (change: Change, changedAt: number | undefined) => boolean;
 
-const COLUMNS = 'name, mode, blob, size, stamp';
+const COLUMNS = 'name, mode, blob, size, stamp, aside';
 const BELOW = "(folder = ?1 OR (folder > ?1 || '/' AND folder < ?1 || '0'))";
-/** File times are coarse. A file that changed this recently could change again and keep its times. */
-const RACY_MS = 20;
-const RACY_WHOLE_SECONDS_MS = 2000;
 
 /** The project's last known contents. Every update happens inside `updating`. */
 export class Manifest {
   readonly #store: UndoStore;
   readonly #limits: Limits;
   #totals = { small: 0, large: 0 };
-  #onChange: OnChange = () => {};
+  #onChange: OnChange = () => false;
   #buffer?: Buffer;
 
   constructor(store: UndoStore, limits: Limits) {
@@ -67,17 +70,28 @@ export class Manifest {
     return entry ? { mode: entry.mode, blob: entry.blob } : NOTHING;
   }
 
-  /** Reads one path again, whatever its times say. With `force` it is copied, whatever the budget says. */
+  /** Reads one path again, whatever its times say. With `force` it is copied whatever the budget says, and can be read by its id. */
   updatePath(path: RawPath, force = false): void {
     this.#update(path, this.#entry(path), lstatOrNothing(path), force);
     this.#store.db.run('DELETE FROM folders WHERE path = ?', parentOf(path));
   }
 
-  /** Compares one folder's entries by their times, and reads those that differ. */
-  updateFolder({ folder, names }: Listing): void {
+  /** What a look at a folder needs in order to say, with no store at hand, whether it may have changed. */
+  lookFor(listing: Listing): Look {
     const { db } = this.#store;
-    const found = names.map((name) => lstatOrNothing(childOf(folder, name)));
-    const fingerprint = fingerprintOf(names, found);
+    const { folder } = listing;
+    const known = db.get<{ fingerprint: string }>('SELECT fingerprint FROM folders WHERE path = ?', folder);
+    if (known) return { ...listing, ...known };
+    const isNew = !db.get('SELECT 1 FROM entries WHERE folder = ? LIMIT 1', folder);
+    return { ...listing, isNew: isNew && this.#fits(childOf(folder, 'any'), SMALL_BYTES) };
+  }
+
+  /** Compares one folder's entries by their times, and reads those that differ. */
+  updateFolder(listing: Listing, ahead: ReadonlyMap<string, Stamped>): void {
+    const { db } = this.#store;
+    const { folder } = listing;
+    const { names, found } = statAll(listing);
+    const fingerprint = fingerprintOf(listing.names, found);
     if (db.get('SELECT 1 FROM folders WHERE path = ? AND fingerprint = ?', folder, fingerprint)) return;
 
     const entries = db.all<Entry>(`SELECT ${COLUMNS} FROM entries WHERE folder = ?`, folder);
@@ -87,7 +101,7 @@ export class Manifest {
       const [entry, stats] = [known.get(name), found[index]];
       known.delete(name);
       if (entry && stats && entry.stamp === stampOf(stats) && !isUncopied(entry)) continue;
-      settled = this.#update(childOf(folder, name), entry, stats, false) && settled;
+      settled = this.#update(childOf(folder, name), entry, stats, false, ahead.get(name)) && settled;
     }
     for (const entry of known.values()) this.#update(childOf(folder, entry.name), entry, undefined, false);
     if (settled) db.run('INSERT OR REPLACE INTO folders VALUES (?, ?)', folder, fingerprint);
@@ -121,35 +135,51 @@ export class Manifest {
   }
 
   /** Says whether the entry can be trusted by its times from now on. */
-  #update(path: RawPath, entry: Entry | undefined, stats: Stats | undefined, force: boolean): boolean {
-    const { db } = this.#store;
+  #update(path: RawPath, entry: Entry | undefined, stats: Stats | undefined, force: boolean, ahead?: Stamped): boolean {
+    const { db, blobs } = this.#store;
     const before = entry ? { mode: entry.mode, blob: entry.blob } : NOTHING;
     if (entry) this.#count(entry, -entry.size);
-    const after = stats ? this.#read(path, stats, force) : NOTHING;
+    const stamp = stats ? stampOf(stats) : '';
+    const [after, contents] = stats
+      ? this.#read(path, stats, force, ahead?.stamp === stamp ? ahead : undefined)
+      : [NOTHING];
     if (isFolder(before) && !isFolder(after)) this.#dropBelow(path);
     // Contents that only now fit the budget, or no longer do, have not changed.
-    const onlyCopied = stats && entry?.stamp === stampOf(stats) && isUncopied(before) !== isUncopied(after);
-    if (!isSame(before, after) && !onlyCopied) this.#onChange({ path, before, after }, stats?.ctimeMs);
+    const onlyCopied = stats && entry?.stamp === stamp && isUncopied(before) !== isUncopied(after);
+    const isKept = !isSame(before, after) && !onlyCopied && this.#onChange({ path, before, after }, stats?.ctimeMs);
+    if (entry) this.#release(entry, isKept);
 
     if (!stats || after.mode === 0) {
       if (entry) db.run('DELETE FROM entries WHERE folder = ? AND name = ?', parentOf(path), nameOf(path));
       return true;
     }
-    const racy = Date.now() - stats.ctimeMs < (stats.ctimeMs % 1000 === 0 ? RACY_WHOLE_SECONDS_MS : RACY_MS);
-    const trusted = isFolder(after) || isUncopied(after) || !racy;
+    const aside = contents && !isKept && !force ? blobs.setAside(contents) : null;
+    if (contents && aside === null) blobs.add(contents);
+    const trusted = isFolder(after) || isUncopied(after) || !isRacy(stats);
     const links = isFile(after) ? stats.nlink : 1;
-    const values = [after.mode, after.blob, stats.size, stats.ino, links, trusted ? stampOf(stats) : ''];
-    db.run('INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)', parentOf(path), nameOf(path), ...values);
+    const values = [after.mode, after.blob, stats.size, stats.ino, links, trusted ? stamp : '', aside];
+    db.run(
+      'INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)',
+      parentOf(path),
+      nameOf(path),
+      ...values,
+    );
     this.#count({ ...after, size: stats.size }, stats.size);
     return trusted && !isUncopied(after);
+  }
+
+  /** An entry's own copy goes with it, unless a change that was kept has now named it by its id. */
+  #release({ aside, blob }: Entry, isKept: boolean): void {
+    if (aside !== null) this.#store.blobs.release(aside, isKept ? blob : null);
   }
 
   #dropBelow(folder: RawPath): void {
     const { db } = this.#store;
     const query = `SELECT folder || '/' || name AS path, ${COLUMNS} FROM entries WHERE ${BELOW}`;
     for (const entry of db.all<Entry & { path: RawPath }>(query, folder)) {
+      const change = { path: entry.path, before: { mode: entry.mode, blob: entry.blob }, after: NOTHING };
       this.#count(entry, -entry.size);
-      this.#onChange({ path: entry.path, before: { mode: entry.mode, blob: entry.blob }, after: NOTHING }, undefined);
+      this.#release(entry, this.#onChange(change, undefined));
     }
     db.run(`DELETE FROM entries WHERE ${BELOW}`, folder);
     db.run(`DELETE FROM folders WHERE ${BELOW.replaceAll('folder', 'path')}`, folder);
@@ -167,59 +197,25 @@ export class Manifest {
     return size > SMALL_BYTES ? large + size <= copyBudget : small + size <= copyBudget || !isIgnored(path);
   }
 
-  #read(path: RawPath, stats: Stats, force: boolean): State {
+  /** Large contents are in the store once this returns. Small ones are only lent, until the next call. */
+  #read(path: RawPath, stats: Stats, force: boolean, ahead: Contents | undefined): [State, Contents?] {
     const { mode } = stats;
-    const { blobs } = this.#store;
-    const uncopied = (): State => ({ mode, blob: `?${stats.size},${stats.mtimeMs},${stats.ino}` });
-    if (stats.isDirectory()) return { mode, blob: null };
+    const uncopied = (): [State] => [{ mode, blob: `?${stats.size},${stats.mtimeMs},${stats.ino}` }];
+    const small = (contents: Contents): [State, Contents] => [{ mode, blob: contents.id }, contents];
+    if (stats.isDirectory()) return [{ mode, blob: null }];
     try {
-      if (stats.isSymbolicLink()) return { mode, blob: blobs.add(readlinkSync(forFs(path), 'buffer')) };
-      if (!stats.isFile()) return NOTHING;
+      if (stats.isSymbolicLink()) return small(contentsOf(readlinkSync(forFs(path), 'buffer')));
+      if (!stats.isFile()) return [NOTHING];
       if (!force && !this.#fits(path, stats.size)) return uncopied();
-      const small = stats.size <= SMALL_BYTES ? this.#readSmall(path) : undefined;
-      return { mode, blob: small ? blobs.add(small) : blobs.addLargeFile(forFs(path)) };
+      this.#buffer ??= Buffer.allocUnsafe(SMALL_BYTES + 1);
+      // A file may have grown large since it was looked at.
+      const contents = ahead ?? (stats.size <= SMALL_BYTES ? readContents(path, this.#buffer) : undefined);
+      return contents ? small(contents) : [{ mode, blob: this.#store.blobs.addLargeFile(forFs(path)) }];
     } catch (error) {
       const code = codeOf(error) ?? '';
-      if (code === 'ENOENT' || code === 'ENOTDIR') return NOTHING;
+      if (code === 'ENOENT' || code === 'ENOTDIR') return [NOTHING];
       if (['EACCES', 'EPERM', 'ELOOP', 'EINVAL', 'EISDIR', 'EAGAIN'].includes(code)) return uncopied();
       throw error;
     }
   }
-
-  /** `undefined` where the file has grown large since it was looked at. */
-  #readSmall(path: RawPath): Buffer | undefined {
-    this.#buffer ??= Buffer.allocUnsafe(SMALL_BYTES + 1);
-    const fd = openSync(forFs(path), constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
-    try {
-      let length = 0;
-      for (let got = -1; got !== 0 && length <= SMALL_BYTES; length += got) {
-        got = readSync(fd, this.#buffer, length, this.#buffer.length - length, null);
-      }
-      return length > SMALL_BYTES ? undefined : this.#buffer.subarray(0, length);
-    } finally {
-      closeSync(fd);
-    }
-  }
-}
-
-/** A folder's own times change with its entries, which have their own stamps. */
-function stampOf(stats: Stats): string {
-  return stats.isDirectory() ? String(stats.mode) : `${stats.size},${stats.mtimeMs},${stats.ctimeMs},${stats.ino}`;
-}
-
-/** One value for a whole folder, so that an unchanged one costs a single look-up. */
-function fingerprintOf(names: readonly string[], found: readonly (Stats | undefined)[]): string {
-  const numbers = new Float64Array(found.length * 4);
-  let at = 0;
-  for (const stats of found) {
-    if (stats?.isDirectory()) numbers[at] = -stats.mode;
-    else if (stats) {
-      numbers[at] = stats.size;
-      numbers[at + 1] = stats.mtimeMs;
-      numbers[at + 2] = stats.ctimeMs;
-      numbers[at + 3] = stats.ino;
-    }
-    at += 4;
-  }
-  return hash('sha1', Buffer.concat([Buffer.from(numbers.buffer), Buffer.from(names.join('/'), 'latin1')]), 'base64');
 }

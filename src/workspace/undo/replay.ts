@@ -1,6 +1,7 @@
 import { readdirSync } from 'node:fs';
 import type { HostGit } from '../../base/host-git.ts';
 import { childOf, forFs, fromRaw, parentOf, type RawPath } from '../../base/raw-path.ts';
+import { contentsOf } from './contents.ts';
 import type { Manifest } from './manifest.ts';
 import { mergeIndex, mergeText } from './merge.ts';
 import { type Change, isFile, isFolder, isSame, isUncopied, type State } from './state.ts';
@@ -85,5 +86,5 @@ function merge({ path, before, after }: Change, current: State, context: ReplayC
   const read = ({ blob }: State): Buffer => (blob ? blobs.read(blob) : Buffer.alloc(0));
   const versions = { base: read(before), wanted: read(after), current: read(current) };
   const merged = isIndex ? mergeIndex(versions, fromRaw(parentOf(path)), context.git, folder) : mergeText(versions);
-  return merged && { mode, blob: blobs.add(merged) };
+  return merged && { mode, blob: blobs.add(contentsOf(merged)) };
 }

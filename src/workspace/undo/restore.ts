@@ -1,8 +1,7 @@
 import { chmodSync, mkdirSync, readdirSync, realpathSync, renameSync, rmdirSync, rmSync, symlinkSync } from 'node:fs';
 import { temporaryBeside } from '../../base/atomic-write.ts';
 import { Failure } from '../../base/errors.ts';
-import { forFs, fromRaw, parentOf, type RawPath } from '../../base/raw-path.ts';
-import { lstatOrNothing } from '../survey.ts';
+import { forFs, fromRaw, lstatOrNothing, parentOf, type RawPath } from '../../base/raw-path.ts';
 import type { Blobs } from './blobs.ts';
 import { isFolder, isLink, type State } from './state.ts';
 

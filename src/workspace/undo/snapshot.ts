@@ -1,12 +1,13 @@
 import { realpathSync } from 'node:fs';
-import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
+import { isInside, isInsideAny } from '../../base/is-inside.ts';
 import { forFs, parentOf, type RawPath } from '../../base/raw-path.ts';
-import { FolderWatch } from '../folder-watch.ts';
-import { isInside } from '../real-path.ts';
+import type { FolderWatch } from '../folder-watch.ts';
 import type { Survey } from '../survey.ts';
 import { type Attribution, Journal } from './journal.ts';
+import type { Findings, Look } from './look.ts';
 import { type Limits, Manifest } from './manifest.ts';
+import type { ScanThreads } from './scan-threads.ts';
 import type { Change } from './state.ts';
 import type { UndoStore } from './store.ts';
 
@@ -16,6 +17,8 @@ const SLICE_MS = 8;
 export interface SnapshotOptions {
   store: UndoStore;
   survey: Survey;
+  watch: FolderWatch;
+  threads: ScanThreads;
   tops: readonly RawPath[];
   writable: readonly RawPath[];
   limits: Limits;
@@ -35,17 +38,12 @@ export class Snapshot {
     this.#options = options;
     this.manifest = new Manifest(options.store, options.limits);
     this.journal = new Journal(options.store);
-    this.#watch = new FolderWatch(join(options.store.folder, 'marker'));
+    this.#watch = options.watch;
   }
 
   /** Whether `sync` is cheap. */
   get watching(): boolean {
     return this.#watch.working;
-  }
-
-  /** Does without watches from now on, for a process that scans only once. */
-  stopWatching(): void {
-    this.#watch.close();
   }
 
   /** Compares every file, and gives the agent's changes among those found. */
@@ -63,18 +61,19 @@ export class Snapshot {
     }
     if (reported.size === 0) return [];
     const paths: RawPath[] = [];
-    const folders: RawPath[] = [];
-    for (const path of directPaths([...reported, ...survey.noLongerRebuildable(reported)])) {
+    const folders = new Set<RawPath>();
+    const direct = directPaths([...reported, ...survey.noLongerRebuildable(reported)]);
+    // Whatever is there now, it may not be the folder that was being watched.
+    this.#watch.remove(direct);
+    for (const path of direct) {
       const kind = survey.revisit(path);
-      // Whatever is there now, it may not be the folder that was being watched.
-      this.#watch.remove(path);
-      if (kind === 'folder' && !folders.some((folder) => isInside(folder, path))) folders.push(path);
+      if (kind === 'folder' && !isInsideAny(folders, path)) folders.add(path);
       if (this.#isWritable(path) && (kind !== 'uncovered' || this.manifest.stateOf(path).mode !== 0)) paths.push(path);
     }
     const changes = this.#update(this.#attribution(false), () => {
       for (const path of paths) this.manifest.updatePath(path);
     });
-    return folders.length > 0 ? [...changes, ...(await this.#walk(folders, false))] : changes;
+    return folders.size > 0 ? [...changes, ...(await this.#walk([...folders], false))] : changes;
   }
 
   /** Reads the given paths again, and copies them whatever the budget says. */
@@ -87,7 +86,6 @@ export class Snapshot {
   /** Stops any scan under way. What it has done so far is kept for the next one. */
   close(): void {
     this.#closed = true;
-    this.#watch.close();
   }
 
   #isWritable(path: RawPath): boolean {
@@ -104,32 +102,55 @@ export class Snapshot {
 
   #update(attribution: Attribution, work: () => void): Change[] {
     const recorded: Change[] = [];
-    const onChange = (change: Change, changedAt: number | undefined): void => {
+    const onChange = (change: Change, changedAt: number | undefined): boolean => {
       const author = attribution(change, changedAt);
-      if (!author) return;
+      if (!author) return false;
       this.journal.record(author, change);
       recorded.push(change);
+      return true;
     };
     this.manifest.updating(onChange, work);
     return recorded;
   }
 
   async #walk(tops: readonly RawPath[], unseen: boolean): Promise<Change[]> {
-    const listings = this.#options.survey.walk(tops, (folder) => this.#watch.add(folder));
     const found: Change[][] = [];
-    for (let done = false; !this.#closed; await setImmediate()) {
-      const until = performance.now() + SLICE_MS;
-      const slice = (): void => {
-        do {
-          const next = listings.next();
-          if (next.done) done = true;
-          else if (this.#isWritable(next.value.folder)) this.manifest.updateFolder(next.value);
-        } while (!done && performance.now() < until);
-      };
-      found.push(this.#update(this.#attribution(unseen), slice));
-      if (done) return found.flat();
+    for await (const findings of this.#options.threads.lookAt(this.#looks(tops))) {
+      while (findings.folders.length > 0) {
+        this.#assertOpen();
+        found.push(this.#update(this.#attribution(unseen), () => this.#takeIn(findings)));
+        if (findings.folders.length > 0) await setImmediate();
+      }
     }
-    throw new Error('the scan was stopped');
+    return found.flat();
+  }
+
+  *#looks(tops: readonly RawPath[]): Generator<Look> {
+    const listings = this.#options.survey.walk(tops, this.#watch.enter);
+    for (;;) {
+      this.#assertOpen();
+      const { done, value } = listings.next();
+      if (done) return;
+      if (this.#isWritable(value.folder)) yield this.manifest.lookFor(value);
+    }
+  }
+
+  /** Takes one slice's worth of folders off the findings. */
+  #takeIn({ folders, bytes }: Findings): void {
+    const until = performance.now() + SLICE_MS;
+    for (let next = folders.shift(); next; next = performance.now() < until ? folders.shift() : undefined) {
+      // Listed again, now that the store is locked: a file that was recorded meanwhile must not count as deleted.
+      const listing = this.#options.survey.list(next.folder);
+      const ahead = next.files.map(
+        ([name, stamp, id, start, length]) =>
+          [name, { stamp, id, bytes: bytes.subarray(start, start + length) }] as const,
+      );
+      if (listing) this.manifest.updateFolder(listing, new Map(ahead));
+    }
+  }
+
+  #assertOpen(): void {
+    if (this.#closed) throw new Error('the scan was stopped');
   }
 }
 

@@ -6,7 +6,7 @@ import type { RawPath } from '../../base/raw-path.ts';
 import { Blobs } from './blobs.ts';
 
 /** Paths are raw and absolute. `mode` is `st_mode`, type included, and 0 in a change means that nothing was there. */
-const SCHEMA = `
+const VERSION_1 = `
 CREATE TABLE blobs (id TEXT NOT NULL UNIQUE, data BLOB NOT NULL);
 CREATE TABLE entries (
   folder TEXT NOT NULL, name TEXT NOT NULL, mode INTEGER NOT NULL, blob TEXT, size INTEGER NOT NULL,
@@ -32,6 +32,14 @@ CREATE TABLE windows (
 CREATE INDEX windows_open ON windows (open) WHERE open;
 CREATE TABLE hidden (path TEXT PRIMARY KEY, inode REAL NOT NULL) WITHOUT ROWID`;
 
+const VERSION_2 = `
+CREATE TABLE aside (id INTEGER PRIMARY KEY, data BLOB NOT NULL);
+ALTER TABLE entries ADD COLUMN aside INTEGER`;
+
+export function openStoreDatabase(folder: string): Database {
+  return new Database(join(folder, 'store.db'), [VERSION_1, VERSION_2]);
+}
+
 export interface Hidden {
   path: RawPath;
   inode: number;
@@ -50,7 +58,7 @@ export class UndoStore {
   constructor(home: string, root: string) {
     this.folder = storeFolder(home, root);
     mkdirSync(join(this.folder, 'large'), { recursive: true, mode: 0o700 });
-    this.db = new Database(join(this.folder, 'store.db'), SCHEMA);
+    this.db = openStoreDatabase(this.folder);
     this.blobs = new Blobs(this.db, join(this.folder, 'large'));
   }
 

@@ -1,10 +1,9 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { Database } from '../../base/database.ts';
 import { attempt, ifExists } from '../../base/errors.ts';
 import { fromRaw, type RawPath } from '../../base/raw-path.ts';
 import { Journal } from './journal.ts';
-import { storeFolder, UndoStore } from './store.ts';
+import { openStoreDatabase, storeFolder, UndoStore } from './store.ts';
 
 export interface StoreReport {
   folder: string;
@@ -27,7 +26,7 @@ export function withJournal<T>(home: string, root: string, work: (journal: Journ
 
 /** A store is named by the digest of its project's path, and that path lies above the files that it records. */
 function rootOf(home: string, folder: string): string | undefined {
-  const db = new Database(join(folder, 'store.db'), 'SELECT not_a_store');
+  const db = openStoreDatabase(folder);
   try {
     for (const { path } of db.all<{ path: RawPath }>(RECORDED)) {
       for (let above = fromRaw(path); above !== dirname(above); above = dirname(above))
