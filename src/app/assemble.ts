@@ -26,6 +26,7 @@ import { languageHelp } from './language-servers.ts';
 import { routeOf, routeOrFailure } from './model-choice.ts';
 import { hookScripts, namedCommands } from './named-commands.ts';
 import { nodeTools } from './nodes/node-tools.ts';
+import { ownProgramIn } from './own-program.ts';
 import { toolsFor } from './toolset.ts';
 import { servesWebApp } from './web-ports.ts';
 
@@ -75,10 +76,9 @@ export function assemble(environment: Environment, options: SessionOptions): Par
   const route = (options.modelOptional ? routeOrFailure : routeOf)(environment, options);
   const named = namedCommands(config, project);
   const defining = config.security.profile === 'strict' ? (named?.definedIn ?? []) : [];
-  const guarded = [...defining, ...hookScripts(config, root)];
   const workspace: Workspace = new Workspace({
     ...environment,
-    guarded,
+    guarded: (writable) => [...defining, ...hookScripts(config, root), ...ownProgramIn(writable)],
     isBusy: () => sandbox.hasBackgroundJobs(),
     enforced: () => sandbox.confinement,
     onTakenBack: (taken) => gate.reportTakenBack(taken),

@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join } from 'node:path';
 import { attempt, Failure } from '../base/errors.ts';
 import { isInside } from '../base/is-inside.ts';
-import { forFs, fromRaw, toRaw } from '../base/raw-path.ts';
+import { forFs, fromRaw, nameOf, toRaw } from '../base/raw-path.ts';
 import { walk } from '../base/walk.ts';
 import type { Confinement } from '../protocol/confinement.ts';
 import type { ServiceSpec } from '../protocol/service.ts';
@@ -52,7 +52,9 @@ export function serviceConfinement(
   const tops = [...forCommands.readable, ...forCommands.writable].map(fromRaw);
   const isApart = (path: string): boolean => !tops.some((top) => isInside(top, path));
   const folders = extra.map((path) => checkedFolder(name, path, ownHome)).filter(isApart);
-  const committed = hideCommitted ? [...forCommands.anchored, ...hideCommitted.map(toRaw)] : [];
+  const committed = hideCommitted
+    ? [...forCommands.anchored.filter((path) => nameOf(path) === '.git'), ...hideCommitted.map(toRaw)]
+    : [];
   const found = [
     ...forCommands.masks,
     ...folders.flatMap((folder) => secretsBelow(name, folder, (path) => isApart(path) && !isInside(ownHome, path))),

@@ -102,7 +102,7 @@ export class Protections {
   }
 
   #notes(): Noted {
-    const { survey, secrets, guarded } = this.#options;
+    const { survey, secrets, guarded, writable } = this.#options;
     if (this.#noted?.revision === survey.revision) return this.#noted;
     const withNote = (...wanted: Note[]): RawPath[] =>
       [...survey.notes].flatMap(([path, note]) => (wanted.includes(note) ? [path] : [])).sort();
@@ -111,10 +111,14 @@ export class Protections {
     const runsLater = [...withNote('runs-later'), ...guarded].filter(
       (path) => nameOf(path) !== 'git-rebase-todo' && !survey.ownWorktreeFiles.has(path),
     );
+    // Nothing that appears in a rebuildable folder is taken back, so there a guarded path must not be moved aside.
+    const unwatched = guarded.filter((path) => withNote('rebuildable').some((folder) => isInside(folder, path)));
+    const foldersAbove = (path: RawPath): RawPath[] =>
+      path === '' || writable.includes(parentOf(path)) ? [] : [parentOf(path), ...foldersAbove(parentOf(path))];
     this.#noted = {
       revision: survey.revision,
       masks: [...secrets.plan().masks.sort(), ...withNote('private', 'unreadable')],
-      anchored: withNote('git'),
+      anchored: [...new Set([...withNote('git'), ...unwatched.flatMap(foldersAbove)])],
       shared: withNote('rebuildable').flatMap(sharedParts),
       runsLater: [...new Set(runsLater.flatMap(withWhatItRuns))],
     };

@@ -31,7 +31,7 @@ export interface WorkspaceOptions {
   env: NodeJS.ProcessEnv;
   redactor: Redactor;
   /** Files that are to be treated as running later, such as those that define the strict profile's commands. */
-  guarded?: readonly string[];
+  guarded?(writable: readonly string[]): readonly string[];
   /** Whether background jobs are running. */
   isBusy?(): boolean;
   /** Told whenever a command's change to a file that runs later is reverted. */
@@ -110,7 +110,7 @@ export class Workspace {
       secrets: this.#secrets,
       readable: this.#tops,
       writable: this.#writable,
-      guarded: (options.guarded ?? []).map(toRaw),
+      guarded: (options.guarded?.(bounds.writable) ?? []).map(toRaw),
     });
     this.access = new FileAccess(bounds, (path) => isInside(home, path) || this.#secrets.isSecret(toRaw(path)));
   }

@@ -1,10 +1,10 @@
 import { execFile } from 'node:child_process';
-import { cpSync, mkdirSync, symlinkSync } from 'node:fs';
+import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { openAgent } from 'bugbuster-code';
 import { expect, it, onTestFinished } from 'vitest';
-import manifest from '../../package.json';
+import { installIn, linkPackage } from '../support/install.ts';
 import { call, calls, edit, read, write } from '../support/scripted-model.ts';
 import { createWorld, writeFiles } from '../support/world.ts';
 
@@ -29,20 +29,14 @@ async function open(world, options) {
 it('runs and type-checks the example where only the package and its dependencies are installed', async () => {
   const world = await createWorld({ files: { 'a.js': '\n// TODO: tidy\n' } });
   const user = join(world.base, 'user');
-  for (const name of ['dist', 'package.json'])
-    cpSync(join(root, name), join(user, 'node_modules/bugbuster-code', name), { recursive: true });
-  const link = (name) => {
-    mkdirSync(join(user, 'node_modules', name, '..'), { recursive: true });
-    symlinkSync(join(root, 'node_modules', name), join(user, 'node_modules', name));
-  };
-  Object.keys(manifest.dependencies).forEach(link);
+  installIn(user);
   cpSync(join(root, 'examples/library/todos.mjs'), join(user, 'todos.mjs'));
   world.model.play([call('list_todos', { path: 'a.js' }), write('TODO.md', 'Tidy.')]);
   const { stdout } = await exec(process.execPath, ['todos.mjs', world.project], { cwd: user, env: world.env });
   expect(stdout).toBe('read: ok\nlist_todos: ok\nwrite: ok\ndone: The model finished. Changed: TODO.md\n');
   expect(world.model.requests[1].messages.at(-1).content).toContain('2: // TODO: tidy');
 
-  link('@types/node');
+  linkPackage(user, '@types/node');
   writeFiles(user, {
     'wrong.mts':
       "import { openAgent } from 'bugbuster-code';\n// @ts-expect-error\n(await openAgent()).subscribe((event) => event.type === 'none');\n",

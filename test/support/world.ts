@@ -61,6 +61,7 @@ export async function createWorld({
     model,
     /** A command that `start` runs the binary under. */
     wrapper: [],
+    bin: BIN,
     env: { PATH: `${dirname(process.execPath)}:/usr/bin:/bin`, HOME: userHome, LANG: 'C.UTF-8', ...env },
 
     path: (name) => join(project, name),
@@ -90,7 +91,7 @@ export async function createWorld({
 
     /** Starts the binary. `done` resolves with how it ended. */
     start(args, { input, cwd = project, env: more = {}, stdin = input === undefined ? 'ignore' : 'pipe' } = {}) {
-      const [program, ...argv] = [...world.wrapper, process.execPath, BIN, ...args];
+      const [program, ...argv] = [...world.wrapper, process.execPath, world.bin, ...args];
       const child = spawn(program, argv, {
         cwd,
         env: { ...world.env, ...more },
