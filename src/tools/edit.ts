@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import { Refusal } from '../base/errors.ts';
+import { withoutDefusing } from '../protocol/template-tokens.ts';
 import { loadFile } from '../workspace/text/disk.ts';
 import { describeEdit, locateEdit } from '../workspace/text/edit-text.ts';
 import { withLineFeeds } from '../workspace/text/lines.ts';
@@ -7,7 +8,7 @@ import { missingFile } from '../workspace/text/missing-file.ts';
 import { splice } from '../workspace/text/splice.ts';
 import { asText } from '../workspace/text/text-file.ts';
 import type { FileContext } from './file-context.ts';
-import { type FileChange, planChange, planRead, resolveTarget, type Target, withoutDefusing } from './file-plans.ts';
+import { type FileChange, planChange, planRead, resolveTarget, type Target } from './file-plans.ts';
 import type { Tool } from './tool.ts';
 
 export interface EditArgs {
@@ -45,8 +46,8 @@ function prepare({ access, redactor, maxFileSize }: FileContext, { path, name }:
   if (!stored) throw missingFile(access, path);
   const before = asText(stored.bytes);
   if (!before) throw new Refusal(`${name} is a binary file, which edit cannot change.`);
-  const old = withLineFeeds(withoutDefusing(args.old, before));
-  const next = withLineFeeds(withoutDefusing(args.new, before));
+  const old = withLineFeeds(withoutDefusing(args.old, before.text));
+  const next = withLineFeeds(withoutDefusing(args.new, before.text));
   if (old === next) throw new Refusal('`old` and `new` are the same. Put the changed text in `new`.');
   const places = locateEdit(before.text, { name, old, next, all: args.all ?? false, maxFileSize }, redactor);
   const bytes = splice(before, places);

@@ -4,7 +4,7 @@ import { countMarks } from '../secrets/redactor.ts';
 import { checkSize, checkWritable, fingerprint, loadFile, type StoredFile, saveFile } from '../workspace/text/disk.ts';
 import { MARK_ADVICE } from '../workspace/text/edit-text.ts';
 import { asText, type TextFile } from '../workspace/text/text-file.ts';
-import { unifiedDiff } from '../workspace/text/unified-diff.ts';
+import { changedPart, unifiedDiff } from '../workspace/text/unified-diff.ts';
 import type { FileContext } from './file-context.ts';
 import type { Permit, Plan, ToolResult } from './tool.ts';
 
@@ -56,11 +56,16 @@ export function planChange(context: FileContext, target: Target, { stored, befor
   checkSize(`The new ${name}`, bytes.length, context.maxFileSize);
   const after = asText(bytes);
   if (countMarks(after?.text ?? bytes.toString()) > countMarks(before?.text ?? '')) throw new Refusal(MARK_ADVICE);
-  // Redacted before it is cut into hunks, which could show the middle of a key without the header that marks it.
-  const shown = (file: TextFile | undefined): Buffer | undefined =>
-    file && Buffer.from(context.redactor.redactLines(file.decoded));
   const inProject = relative(context.access.bounds.root, path);
-  const preview = (): string => unifiedDiff(inProject, shown(before) ?? stored?.bytes, shown(after) ?? bytes);
+  const preview = (): string => {
+    // Redacted before it is cut into hunks, which could show the middle of a key without the header that marks it.
+    const shown = (file: TextFile | undefined, start?: number, end?: number): Buffer | undefined =>
+      file && Buffer.from(context.redactor.redactLines(file.decoded, start, end));
+    if (!before || !after) return unifiedDiff(inProject, shown(before) ?? stored?.bytes, shown(after) ?? bytes);
+    const { start, tail, lines } = changedPart(before.decoded, after.decoded);
+    const [from, to] = [before, after].map((file) => shown(file, start, file.decoded.length - tail));
+    return unifiedDiff(inProject, from, to, lines);
+  };
   const run = (): ToolResult => {
     target.confirm();
     const current = loadFile(path, name, context.maxFileSize);
@@ -85,12 +90,6 @@ export function planChange(context: FileContext, target: Target, { stored, befor
 export function isStale({ seen }: FileContext, path: string, bytes: Buffer): boolean {
   const known = seen.get(path);
   return known !== undefined && known !== fingerprint(bytes);
-}
-
-/** Takes out the U+200B that defuses chat-template tokens in quoted results, where the model has copied it. */
-export function withoutDefusing(text: string, file: TextFile | undefined): string {
-  const defused = '<\u200B|';
-  return text.includes(defused) && !file?.text.includes(defused) ? text.replaceAll(defused, '<|') : text;
 }
 
 function changedMeanwhile(name: string): Refusal {

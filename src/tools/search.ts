@@ -2,13 +2,14 @@ import { lstatSync } from 'node:fs';
 import * as z from 'zod/mini';
 import { formatBytes } from '../base/byte-size.ts';
 import { ifExists, Refusal } from '../base/errors.ts';
+import { withoutDefusing } from '../protocol/template-tokens.ts';
 import { loadFile } from '../workspace/text/disk.ts';
 import { findFiles } from '../workspace/text/find-files.ts';
 import { findLines, type NamedText } from '../workspace/text/find-lines.ts';
 import { missingFile } from '../workspace/text/missing-file.ts';
 import { asText } from '../workspace/text/text-file.ts';
 import type { FileContext } from './file-context.ts';
-import { planRead, resolveTarget, type Target, withoutDefusing } from './file-plans.ts';
+import { planRead, resolveTarget, type Target } from './file-plans.ts';
 import type { Permit, Tool } from './tool.ts';
 
 const MAX_HITS = 100;
@@ -38,7 +39,7 @@ export function searchTool(context: FileContext): Tool<SearchArgs> {
     plan(args) {
       // Small models fill in every argument, with an empty string for those that they do not want.
       const query = {
-        pattern: withoutDefusing(args.pattern ?? '', undefined) || undefined,
+        pattern: withoutDefusing(args.pattern ?? '') || undefined,
         glob: args.glob || undefined,
       };
       if ([query.pattern, query.glob].some((text = '') => text.includes('\0') || text.length > MAX_QUERY_LENGTH)) {
@@ -61,18 +62,18 @@ async function search(context: FileContext, target: Target, query: Query, permit
   const stats = ifExists(() => lstatSync(target.path));
   if (!stats) throw missingFile(access, target.path);
   const most = pattern === undefined ? MAX_NAMES : MAX_CANDIDATES;
-  const { paths, total } = stats.isDirectory()
+  const { paths, hasMore } = stats.isDirectory()
     ? await findFiles(access, { ...query, folder: target.path, maxFileSize, most }, permit.signal)
-    : { paths: [target.path], total: 1 };
+    : { paths: [target.path], hasMore: false };
   if (pattern === undefined) {
-    return total === 0
+    return paths.length === 0
       ? 'No files. Ignored ones are skipped.'
-      : within(paths.map(access.display), total > most, permit);
+      : within(paths.map(access.display), hasMore, permit);
   }
   const texts = stats.isDirectory() ? readableTexts(context, paths) : [redactedText(context, target.path)];
   const hits = await findLines(texts, pattern, MAX_HITS + 1, permit.signal);
   if (hits.length === 0) return `No matches. Skipped: ignored, binary, secret, and over ${formatBytes(maxFileSize)}.`;
-  return within(hits.slice(0, MAX_HITS), hits.length > MAX_HITS || total > most, permit);
+  return within(hits.slice(0, MAX_HITS), hits.length > MAX_HITS || hasMore, permit);
 }
 
 function* readableTexts(context: FileContext, paths: string[]): Generator<NamedText> {

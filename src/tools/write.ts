@@ -1,11 +1,12 @@
 import * as z from 'zod/mini';
 import { Refusal } from '../base/errors.ts';
+import { withoutDefusing } from '../protocol/template-tokens.ts';
 import { loadFile } from '../workspace/text/disk.ts';
 import { countLines, withLineFeeds } from '../workspace/text/lines.ts';
 import { splice } from '../workspace/text/splice.ts';
 import { asText, type TextFile } from '../workspace/text/text-file.ts';
 import type { FileContext } from './file-context.ts';
-import { isStale, planChange, resolveTarget, withoutDefusing } from './file-plans.ts';
+import { isStale, planChange, resolveTarget } from './file-plans.ts';
 import type { Tool } from './tool.ts';
 
 export interface WriteArgs {
@@ -27,7 +28,7 @@ export function writeTool(context: FileContext): Tool<WriteArgs> {
         throw new Refusal(`${name} has changed since you read it. Read it again, so that the change is not lost.`);
       }
       const before = stored && asText(stored.bytes);
-      const content = withoutDefusing(args.content, before);
+      const content = withoutDefusing(args.content, before?.text);
       const lines = countLines(content);
       return planChange(context, target, {
         stored,

@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { decodeText } from '../base/decode-text.ts';
 import type { HostGit } from '../base/host-git.ts';
-import { isInside } from '../base/is-inside.ts';
+import { isInside, isInsideAny } from '../base/is-inside.ts';
 import { childOf, forFs, fromRaw, lstatOrNothing, nameOf, parentOf, type RawPath } from '../base/raw-path.ts';
 import type { Redactor } from '../secrets/redactor.ts';
 import { isSecretPath } from '../secrets/secret-files.ts';
@@ -37,8 +37,7 @@ export class SecretMasks {
   }
 
   isSecret(path: RawPath): boolean {
-    for (const secret of this.#secrets) if (isInside(secret, path)) return true;
-    return false;
+    return isInsideAny(this.#secrets, path);
   }
 
   /** Hands the values of the secret files found so far to the redactor. */

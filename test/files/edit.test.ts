@@ -227,6 +227,8 @@ test('an edit inside a 5 MB line gives a short result around the change', async 
 test('a defused chat-template token is matched and written without its U+200B', async () => {
   expect(await edited('"<|im_end|>"', '<\u200B|im_end|>', '<\u200B|eot|>')).toBe('"<|eot|>"');
   expect(await edited('<\u200B|a|>', '<\u200B|a|>', '<\u200B|b|>')).toBe('<\u200B|b|>');
+  const others = '<\u200B/tool_response><\u200B｜end｜>';
+  expect(await edited('<start_of_turn>', '<\u200Bstart_of_turn>', others)).toBe('</tool_response><｜end｜>');
 });
 
 test('all refuses a result too large to build, before building it', async () => {

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { unifiedDiff } from '../../src/workspace/text/unified-diff.ts';
+import { changedPart, unifiedDiff } from '../../src/workspace/text/unified-diff.ts';
 import { latin1, numbered, project } from './project.ts';
 
 const bytes = (text) => (text === undefined ? undefined : Buffer.from(text));
@@ -57,4 +57,25 @@ test('is empty without a change, and one line for a binary', () => {
 
 test('shows a change between two bytes that are not UTF-8', () => {
   expect(unifiedDiff('f', latin1('\xE9\n'), latin1('\xE8\n'))).toContain('-\uFFFD\n+\uFFFD\n');
+});
+
+test('a diff of only the changed part is that of the whole', () => {
+  const text = (maxLength) => fc.string({ unit: fc.constantFrom('a', 'é', '\n', 'a\n', '\r\n'), maxLength });
+  const padding = fc.nat(2).map((blocks) => 'line\n'.repeat(900 * blocks));
+  const property = fc.property(
+    padding,
+    text(20),
+    text(6),
+    text(6),
+    text(20),
+    padding,
+    (top, head, old, next, rest, end) => {
+      const [before, after] = [old, next].map((middle) => top + head + middle + rest + end);
+      const { start, tail, lines } = changedPart(before, after);
+      const [from, to] = [before, after].map((whole) => bytes(whole.slice(start, whole.length - tail)));
+      expect(from.length).toBeLessThan(200);
+      expect(unifiedDiff('f', from, to, lines)).toBe(unifiedDiff('f', bytes(before), bytes(after)));
+    },
+  );
+  fc.assert(property, { seed: 20_270_102, numRuns: 500 });
 });

@@ -19,6 +19,7 @@ export const MARK_ADVICE =
 
 /** Each costs memory, and a change of that size is better made by a command. */
 const MAX_REPLACEMENTS = 100_000;
+const STRETCH = 128 * 1024;
 const PLACES_SHOWN = 4;
 const NEAREST_LINES_SHOWN = 12;
 const CHANGED_LINES_SHOWN = 4;
@@ -27,11 +28,10 @@ const LINE_WIDTH = 200;
 /** Where an edit applies. Throws a `Refusal` that helps the model to try again where that is nowhere, or unclear. */
 export function locateEdit(text: string, request: EditRequest, redactor: Redactor): [Replacement, ...Replacement[]] {
   const { name, all, maxFileSize } = request;
-  const secrets = redactor.spans(text);
   for (const find of [exactMatches, looseMatches]) {
     const places: Replacement[] = [];
     let added = 0;
-    for (const place of outsideSecrets(find(text, request), secrets)) {
+    for (const place of outsideSecrets(find(text, request), text, redactor)) {
       added += place.text.length;
       // Checked on the way, since many places times a long text could exhaust the memory.
       if (all) checkSize(`The new text of ${name}`, added, maxFileSize);
@@ -48,10 +48,17 @@ export function locateEdit(text: string, request: EditRequest, redactor: Redacto
 }
 
 /** Drops matches that start or end inside a secret: whether they succeed would spell it out letter by letter. */
-function* outsideSecrets(places: Iterable<Replacement>, secrets: Span[]): Generator<Replacement> {
+function* outsideSecrets(places: Iterable<Replacement>, text: string, redactor: Redactor): Generator<Replacement> {
+  // Secrets are looked for a stretch at a time, and only where there are matches.
   const cursor = (): ((offset: number) => boolean) => {
+    let secrets: Span[] = [];
     let index = 0;
+    let until = 0;
     return (offset) => {
+      if (offset >= until) {
+        [index, until] = [0, offset + STRETCH];
+        secrets = redactor.spans(text, offset, until);
+      }
       while ((secrets[index]?.[1] ?? Infinity) <= offset) index++;
       return (secrets[index]?.[0] ?? Infinity) < offset;
     };

@@ -14,12 +14,12 @@ export interface FileQuery {
   most: number;
 }
 
-/** The first paths, in order, of the files below a folder that fit a query, and how many fit. Never a secret file. */
+/** The first paths, in order, of the files below a folder that fit a query, and whether more do. Never a secret file. */
 export async function findFiles(
   access: FileAccess,
   { folder, glob, pattern, maxFileSize, most }: FileQuery,
   signal: AbortSignal,
-): Promise<{ paths: string[]; total: number }> {
+): Promise<{ paths: string[]; hasMore: boolean }> {
   const base = isInside(access.bounds.root, folder) ? access.bounds.root : folder;
   const fitsGlob = glob === undefined ? () => true : await globFilter(glob, [folder, access.bounds.cwd]);
   const mode =
@@ -27,20 +27,22 @@ export async function findFiles(
       ? ['--files']
       : ['--files-with-matches', '--crlf', `--max-filesize=${maxFileSize}`, '--regexp', pattern];
   let paths: string[] = [];
-  let total = 0;
+  /** Once there are too many, no path after this one can be among the first. */
+  let last: string | undefined;
   await ripgrep({
     args: [...mode, '--null', '--hidden', '--glob=!.git', ...ignoreFlags(base, folder), '--', folder],
     cwd: base,
     separator: '\0',
     signal,
     onRecord: (path) => {
-      if (!fitsGlob(path) || access.isSecret(path)) return;
-      total++;
+      if ((last !== undefined && path > last) || !fitsGlob(path) || access.isSecret(path)) return;
       // ripgrep's own sorting would cost it all threads but one. Keeping the first so far holds memory flat.
-      if (paths.push(path) >= 4 * most) paths = paths.sort().slice(0, most);
+      if (paths.push(path) < 2 * most) return;
+      paths = paths.sort().slice(0, most);
+      last = paths.at(-1);
     },
   });
-  return { paths: paths.sort().slice(0, most), total };
+  return { paths: paths.sort().slice(0, most), hasMore: last !== undefined || paths.length > most };
 }
 
 /** Outside a repository ripgrep would obey every `.gitignore` up to `/`, such as the `*` of a home folder kept in git. */

@@ -10,13 +10,19 @@ export interface LineChange {
 
 /** Finding the smallest diff is quadratic at worst. Past this, one large change stands in for it. */
 const SEARCH_MILLISECONDS = 150;
+const BLOCK = 4096;
 
 /** How many items two sequences share at their start, and then how many of the rest at their end. */
-export function commonEnds<T>(before: ArrayLike<T>, after: ArrayLike<T>): [head: number, tail: number] {
+export function commonEnds(before: ArrayLike<string>, after: ArrayLike<string>): [head: number, tail: number] {
   const shorter = Math.min(before.length, after.length);
+  /** Long texts are first compared a block at a time, which is native work. */
+  const shareBlock = (from: number, to?: number): boolean =>
+    typeof before === 'string' && typeof after === 'string' && before.slice(from, to) === after.slice(from, to);
   let head = 0;
+  while (head + BLOCK < shorter && shareBlock(head, head + BLOCK)) head += BLOCK;
   while (head < shorter && before[head] === after[head]) head++;
   let tail = 0;
+  while (tail + BLOCK < shorter - head && shareBlock(-tail - BLOCK, -tail || undefined)) tail += BLOCK;
   while (tail < shorter - head && before[before.length - 1 - tail] === after[after.length - 1 - tail]) tail++;
   return [head, tail];
 }

@@ -1,6 +1,6 @@
 import { formatPatch, type StructuredPatchHunk } from 'diff';
-import { type LineChange, lineChanges } from './line-changes.ts';
-import { splitLines } from './lines.ts';
+import { commonEnds, type LineChange, lineChanges } from './line-changes.ts';
+import { lineNumberAt, skipLines, splitLines } from './lines.ts';
 import { BINARY_PROBE_BYTES } from './text-file.ts';
 
 const CONTEXT_LINES = 3;
@@ -8,9 +8,14 @@ const CONTEXT_LINES = 3;
 /**
  * A diff that `git apply` accepts; empty where nothing changed. `undefined` stands for a file that does not exist.
  * What git calls binary, UTF-16 included, takes one line. Bytes that are not UTF-8 show as U+FFFD, so a hunk that
- * holds some can be read but not applied.
+ * holds some can be read but not applied. `skipped` counts the lines that come before the two parts given.
  */
-export function unifiedDiff(path: string, before: Uint8Array | undefined, after: Uint8Array | undefined): string {
+export function unifiedDiff(
+  path: string,
+  before: Uint8Array | undefined,
+  after: Uint8Array | undefined,
+  skipped = 0,
+): string {
   if (before === after || (before && after && Buffer.compare(before, after) === 0)) return '';
   const oldFileName = before ? `a/${path}` : '/dev/null';
   const newFileName = after ? `b/${path}` : '/dev/null';
@@ -24,9 +29,19 @@ export function unifiedDiff(path: string, before: Uint8Array | undefined, after:
     isCreate: !before,
     isDelete: !after,
     isBinary,
-    hunks: isBinary ? [] : hunks(byteLines(before), byteLines(after)),
+    hunks: isBinary ? [] : hunks(byteLines(before), byteLines(after), skipped),
   });
   return isBinary ? patch.slice(patch.indexOf('\nBinary files ') + 1) : patch;
+}
+
+/** The lines of two texts that a diff needs: from `start`, which has `lines` before it, up to the last `tail` characters. */
+export function changedPart(before: string, after: string): { start: number; tail: number; lines: number } {
+  const [head, sharedTail] = commonEnds(before, after);
+  let start = head;
+  for (let line = 0; line <= CONTEXT_LINES && start > 0; line++) start = before.lastIndexOf('\n', start - 1);
+  start = before[start] === '\n' && start > 0 ? start + 1 : 0;
+  const end = skipLines(before, before.length - sharedTail, CONTEXT_LINES + 1);
+  return { start, tail: before.length - end, lines: lineNumberAt(before, start) - 1 };
 }
 
 /** One character for each byte, so that lines which decode alike but differ on disk still count as changed. */
@@ -34,7 +49,7 @@ function byteLines(bytes: Uint8Array | undefined): string[] {
   return bytes ? splitLines(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString('latin1')) : [];
 }
 
-function hunks(before: string[], after: string[]): StructuredPatchHunk[] {
+function hunks(before: string[], after: string[], skipped: number): StructuredPatchHunk[] {
   const groups: [LineChange, ...LineChange[]][] = [];
   let previousEnd = 0;
   for (const change of lineChanges(before, after)) {
@@ -43,10 +58,15 @@ function hunks(before: string[], after: string[]): StructuredPatchHunk[] {
     else groups.push([change]);
     previousEnd = change.oldEnd;
   }
-  return groups.map((group) => hunk(group, before, after));
+  return groups.map((group) => hunk(group, before, after, skipped));
 }
 
-function hunk(changes: [LineChange, ...LineChange[]], before: string[], after: string[]): StructuredPatchHunk {
+function hunk(
+  changes: [LineChange, ...LineChange[]],
+  before: string[],
+  after: string[],
+  skipped: number,
+): StructuredPatchHunk {
   let body = '';
   const add = (sign: string, lines: string[]): void => {
     if (lines.length > 0) body += sign + lines.join(sign);
@@ -66,9 +86,9 @@ function hunk(changes: [LineChange, ...LineChange[]], before: string[], after: s
   const trailing = before.slice(oldAt, oldAt + CONTEXT_LINES);
   add(' ', trailing);
   return {
-    oldStart: oldStart + 1,
+    oldStart: skipped + oldStart + 1,
     oldLines: oldAt - oldStart + trailing.length,
-    newStart: newStart + 1,
+    newStart: skipped + newStart + 1,
     newLines: newAt - newStart + trailing.length,
     // The formatter only joins these with line breaks, so the whole body can go as one.
     lines: [Buffer.from(body.slice(0, -1), 'latin1').toString()],

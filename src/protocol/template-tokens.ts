@@ -1,0 +1,15 @@
+/** What follows the `<` in the markers with which chat templates begin and end a message. */
+const REST_OF_TOKEN = String.raw`(?=[|｜][^\s<>]{1,40}[|｜]>|/?(?:tool_response|start_of_turn|end_of_turn)>)`;
+const TOKEN = new RegExp(`<${REST_OF_TOKEN}`, 'g');
+/** Also the start of one, as in a search pattern. */
+const DEFUSED = /<\u200b(?=[|｜]|\/?(?:tool_response|start_of_turn|end_of_turn))/g;
+
+/** Servers honour such a marker anywhere in a prompt, but not with a U+200B in it. */
+export function defuse(text: string): string {
+  return text.replace(TOKEN, '<\u200b');
+}
+
+/** Takes that U+200B out of what the model has copied, unless the text that it is meant for has them too. */
+export function withoutDefusing(text: string, meantFor = ''): string {
+  return text.search(DEFUSED) >= 0 && meantFor.search(DEFUSED) < 0 ? text.replace(DEFUSED, '<') : text;
+}
