@@ -6,7 +6,7 @@ import { trustedNodes } from '../../src/links/nodes/trust-store.ts';
 import { rememberedChoice } from '../../src/models/choice.ts';
 import { keyedProviders } from '../../src/models/keys.ts';
 import { inNamespace } from '../support/namespace.ts';
-import { write } from '../support/scripted-model.ts';
+import { bash, write } from '../support/scripted-model.ts';
 import { BIN, createWorld } from '../support/world.ts';
 
 const versions = readdirSync(import.meta.dirname).filter((name) => name.startsWith('version-'));
@@ -34,6 +34,16 @@ describe.each(versions)('what %s stored', (version) => {
     await run('undo');
     expect([read('a.txt'), read('gone.txt')]).toEqual(['before\n', 'kept by undo\n']);
     expect(await run('audit verify')).toContain('intact');
+  });
+
+  it('takes further turns in its undo store, and undoes both', async () => {
+    const { world, run, read } = await restored(version);
+    world.model.play([bash('rm a.txt new.txt')]);
+    expect(await run('exec --json Remove')).toContain('"changed":["a.txt","new.txt"]');
+    await run('undo');
+    expect([read('a.txt'), read('new.txt')]).toEqual(['after\n', 'new\n']);
+    await run('undo');
+    expect([read('a.txt'), read('gone.txt')]).toEqual(['before\n', 'kept by undo\n']);
   });
 
   it('opens: the conversation, trust, notes and remembered answers', async () => {

@@ -60,7 +60,8 @@ export class Blobs {
   }
 
   /** Copies first and hashes the copy, so that the id fits the contents even if the file is being written. */
-  addLargeFile(path: string | Buffer): string {
+  addLargeFile(path: string | Buffer, likely: string | null): string {
+    if (likely && existsSync(this.#pathOf(likely)) && hashOfFile(path) === likely) return likely;
     return this.#addLarge((incoming) => copyFileSync(path, incoming, constants.COPYFILE_FICLONE));
   }
 
@@ -118,10 +119,10 @@ export class Blobs {
   }
 }
 
-function hashOfFile(path: string): string {
+function hashOfFile(path: string | Buffer): string {
   const hasher = createHash('sha256');
   const buffer = Buffer.allocUnsafe(SMALL_BYTES);
-  const fd = openSync(path, 'r');
+  const fd = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
   try {
     for (let length = readSync(fd, buffer); length > 0; length = readSync(fd, buffer)) {
       hasher.update(buffer.subarray(0, length));

@@ -70,9 +70,14 @@ export class Manifest {
     return entry ? { mode: entry.mode, blob: entry.blob } : NOTHING;
   }
 
-  /** Reads one path again, whatever its times say. With `force` it is copied whatever the budget says, and can be read by its id. */
+  /**
+   * Reads one path again, and a small file whatever its times say. With `force` it is copied whatever the budget says,
+   * and can then be read by its id.
+   */
   updatePath(path: RawPath, force = false): void {
-    this.#update(path, this.#entry(path), lstatOrNothing(path), force);
+    const [entry, stats] = [this.#entry(path), lstatOrNothing(path)];
+    if (stats?.isFile() && stats.size > SMALL_BYTES && isCurrent(entry, stats)) return;
+    this.#update(path, entry, stats, force);
     this.#store.db.run('DELETE FROM folders WHERE path = ?', parentOf(path));
   }
 
@@ -100,7 +105,7 @@ export class Manifest {
     for (const [index, name] of names.entries()) {
       const [entry, stats] = [known.get(name), found[index]];
       known.delete(name);
-      if (entry && stats && entry.stamp === stampOf(stats) && !isUncopied(entry)) continue;
+      if (stats && isCurrent(entry, stats)) continue;
       settled = this.#update(childOf(folder, name), entry, stats, false, ahead.get(name)) && settled;
     }
     for (const entry of known.values()) this.#update(childOf(folder, entry.name), entry, undefined, false);
@@ -140,8 +145,10 @@ export class Manifest {
     const before = entry ? { mode: entry.mode, blob: entry.blob } : NOTHING;
     if (entry) this.#count(entry, -entry.size);
     const stamp = stats ? stampOf(stats) : '';
+    // Judged before the file is read, which may take long.
+    const racy = stats && isRacy(stats);
     const [after, contents] = stats
-      ? this.#read(path, stats, force, ahead?.stamp === stamp ? ahead : undefined)
+      ? this.#read(path, stats, force, ahead?.stamp === stamp ? ahead : entry)
       : [NOTHING];
     if (isFolder(before) && !isFolder(after)) this.#dropBelow(path);
     // Contents that only now fit the budget, or no longer do, have not changed.
@@ -155,7 +162,7 @@ export class Manifest {
     }
     const aside = contents && !isKept && !force ? blobs.setAside(contents) : null;
     if (contents && aside === null) blobs.add(contents);
-    const trusted = isFolder(after) || isUncopied(after) || !isRacy(stats);
+    const trusted = isFolder(after) || isUncopied(after) || !racy;
     const links = isFile(after) ? stats.nlink : 1;
     const values = [after.mode, after.blob, stats.size, stats.ino, links, trusted ? stamp : '', aside];
     db.run(
@@ -198,7 +205,7 @@ export class Manifest {
   }
 
   /** Large contents are in the store once this returns. Small ones are only lent, until the next call. */
-  #read(path: RawPath, stats: Stats, force: boolean, ahead: Contents | undefined): [State, Contents?] {
+  #read(path: RawPath, stats: Stats, force: boolean, known: Contents | Entry | undefined): [State, Contents?] {
     const { mode } = stats;
     const uncopied = (): [State] => [{ mode, blob: `?${stats.size},${stats.mtimeMs},${stats.ino}` }];
     const small = (contents: Contents): [State, Contents] => [{ mode, blob: contents.id }, contents];
@@ -207,10 +214,14 @@ export class Manifest {
       if (stats.isSymbolicLink()) return small(contentsOf(readlinkSync(forFs(path), 'buffer')));
       if (!stats.isFile()) return [NOTHING];
       if (!force && !this.#fits(path, stats.size)) return uncopied();
+      if (known && 'bytes' in known) return small(known);
       this.#buffer ??= Buffer.allocUnsafe(SMALL_BYTES + 1);
       // A file may have grown large since it was looked at.
-      const contents = ahead ?? (stats.size <= SMALL_BYTES ? readContents(path, this.#buffer) : undefined);
-      return contents ? small(contents) : [{ mode, blob: this.#store.blobs.addLargeFile(forFs(path)) }];
+      const contents = stats.size <= SMALL_BYTES ? readContents(path, this.#buffer) : undefined;
+      if (contents) return small(contents);
+      // One that was only too new to be trusted is most likely as it was.
+      const likely = known?.stamp === '' && known.size === stats.size ? known.blob : null;
+      return [{ mode, blob: this.#store.blobs.addLargeFile(forFs(path), likely) }];
     } catch (error) {
       const code = codeOf(error) ?? '';
       if (code === 'ENOENT' || code === 'ENOTDIR') return [NOTHING];
@@ -218,4 +229,8 @@ export class Manifest {
       throw error;
     }
   }
+}
+
+function isCurrent(entry: Entry | undefined, stats: Stats): boolean {
+  return entry?.stamp === stampOf(stats) && !isUncopied(entry);
 }
