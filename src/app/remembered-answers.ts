@@ -43,10 +43,11 @@ export function revokeAnswer(
   { session, key }: Pick<RememberedAnswer, 'session' | 'key'>,
 ): boolean {
   const filed = grantKey(project.root, session);
-  const keys = grantStore(home).get(filed) ?? [];
-  if (!keys.includes(key)) return false;
-  const kept = keys.filter((other) => other !== key);
-  grantStore(home).set(filed, kept.length > 0 ? kept : undefined);
+  if (!grantStore(home).get(filed)?.includes(key)) return false;
+  grantStore(home).update(filed, (keys = []) => {
+    const kept = keys.filter((other) => other !== key);
+    return kept.length > 0 ? kept : undefined;
+  });
   const approval = session === undefined ? 'project' : 'conversation';
   trail.record({ kind: 'permission', name: 'revoke', detail: key, risk_level: 0, approval, result: 'revoked' });
   return true;

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { writeAtomically } from './atomic-write.ts';
 import { Failure, ifExists, messageOf } from './errors.ts';
+import { withLock } from './lock-file.ts';
 
 const VERSION = 1;
 
@@ -26,8 +27,16 @@ export class JsonStore<T> {
 
   /** `undefined` removes the key. */
   set(key: string, value: T | undefined): void {
-    const entries = { ...Object.fromEntries(this.#read()), [key]: value };
-    writeAtomically(this.#path, `${JSON.stringify({ version: VERSION, entries }, null, 2)}\n`, 0o600);
+    this.update(key, () => value);
+  }
+
+  /** Changes one value under a lock, so that no other process can bring back what this one removes. */
+  update(key: string, change: (value: T | undefined) => T | undefined): void {
+    withLock(`${this.#path}.lock`, () => {
+      const before = this.#read();
+      const entries = { ...Object.fromEntries(before), [key]: change(before.get(key)) };
+      writeAtomically(this.#path, `${JSON.stringify({ version: VERSION, entries }, null, 2)}\n`, 0o600);
+    });
   }
 
   #read(): Map<string, T> {

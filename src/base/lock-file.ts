@@ -1,6 +1,9 @@
 import { readlinkSync, rmSync, symlinkSync } from 'node:fs';
-import { codeOf, ifExists } from './errors.ts';
+import { codeOf, Failure, ifExists } from './errors.ts';
 import { isRunning, processIdentity } from './process-identity.ts';
+import { sleepSync } from './sleep-sync.ts';
+
+const PATIENCE_MS = 10_000;
 
 export type Lock = { release(): void } | { heldBy: number };
 
@@ -24,5 +27,22 @@ export function tryLock(path: string): Lock {
     if ('heldBy' in clearing) return clearing;
     if (ifExists(() => readlinkSync(path)) === owner) rmSync(path, { force: true });
     clearing.release();
+  }
+}
+
+/** Runs short work under a lock, and waits for another process that holds it. */
+export function withLock<T>(path: string, work: () => T): T {
+  for (const deadline = Date.now() + PATIENCE_MS; ; sleepSync(1)) {
+    const lock = tryLock(path);
+    if ('heldBy' in lock) {
+      if (Date.now() > deadline)
+        throw new Failure(`Process ${lock.heldBy} holds ${path}. Resume or end it, then try again.`);
+      continue;
+    }
+    try {
+      return work();
+    } finally {
+      lock.release();
+    }
   }
 }

@@ -98,8 +98,8 @@ export class Approvals {
     const answer = checked(await this.#waiting.for(request.id, () => emit(request), { allow: false }, signal), request);
     log(answer.allow ? answer.scope : 'denied', answer.allow ? 'approved' : 'refused');
     if (answer.allow && answer.scope !== 'once') {
-      const scope = this.#scopeKey(answer.scope);
-      this.#grants.set(scope, [...new Set([...(this.#grants.get(scope) ?? []), ...needs.map(({ key }) => key)])]);
+      const keys = needs.map(({ key }) => key);
+      this.#grants.update(this.#scopeKey(answer.scope), (known = []) => [...new Set([...known, ...keys])]);
     }
     emit({ type: 'permission.answered', id: request.id, answer });
     return answer;

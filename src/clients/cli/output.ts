@@ -1,5 +1,6 @@
 import { writeSync } from 'node:fs';
 import { codeOf } from '../../base/errors.ts';
+import { sleepSync } from '../../base/sleep-sync.ts';
 
 const PAUSE_MS = 2;
 
@@ -16,7 +17,7 @@ export function print(text: string, fd = 1): void {
       // The reader has gone, as `head` does. Work that is under way still ends in good order.
       if (codeOf(error) === 'EPIPE' || codeOf(error) === 'EIO') return;
       if (codeOf(error) !== 'EAGAIN') throw error;
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, PAUSE_MS);
+      sleepSync(PAUSE_MS);
     }
   }
 }
@@ -27,9 +28,11 @@ export function printJson(value: unknown): void {
 
 /** Rows of cells, in columns. */
 export function printTable(rows: readonly string[][]): void {
-  const width = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
+  const widths: number[] = [];
+  for (const row of rows)
+    for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, cell.length);
   for (const row of rows) {
-    const cells = row.map((cell, column) => cell.padEnd(width(column)));
+    const cells = row.map((cell, column) => cell.padEnd(widths[column] ?? 0));
     print(`${cells.join('  ').trimEnd()}\n`);
   }
 }
