@@ -7,7 +7,6 @@ import {
   mkdirSync,
   openSync,
   readdirSync,
-  readFileSync,
   readSync,
   rmSync,
   writeFileSync,
@@ -34,7 +33,9 @@ export interface ConversationFile {
   close(): void;
 }
 
-const HEADER_BYTES = 8192;
+const FIRST_READ_BYTES = 2048;
+const MAX_READ_BYTES = 1024 * 1024;
+const NEWLINE = 10;
 const isRealFolder = (path: string): boolean => lstatSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
 
 /** The saved conversations that one project can see: one file of events each, with one event a line. */
@@ -131,25 +132,48 @@ function parseLine(line: string): SavedEvent[] {
   }
 }
 
+/** A file's lines, read only as far as they are asked for. */
+function* linesOf(path: string): Generator<string> {
+  const fd = openSync(path, 'r');
+  try {
+    let rest = Buffer.alloc(0);
+    // A read is no smaller than the line so far, so that a long one is not copied again and again.
+    for (
+      let size = FIRST_READ_BYTES, length = 1;
+      length > 0;
+      size = Math.max(Math.min(size * 8, MAX_READ_BYTES), rest.length)
+    ) {
+      const bytes = Buffer.allocUnsafe(rest.length + size);
+      length = readSync(fd, bytes, rest.copy(bytes), size, null);
+      rest = bytes.subarray(0, rest.length + length);
+      let start = 0;
+      for (let end = rest.indexOf(NEWLINE); end >= 0; start = end + 1, end = rest.indexOf(NEWLINE, start)) {
+        yield rest.toString('utf8', start, end);
+      }
+      rest = rest.subarray(start);
+    }
+    if (rest.length > 0) yield rest.toString();
+  } finally {
+    closeSync(fd);
+  }
+}
+
 function headerOf(path: string): Header | undefined {
-  const fd = ifExists(() => openSync(path, 'r'));
-  if (fd === undefined) return undefined;
-  const buffer = Buffer.allocUnsafe(HEADER_BYTES);
-  const length = readSync(fd, buffer);
-  closeSync(fd);
-  const [event] = parseLine(buffer.toString('utf8', 0, length).split('\n', 1)[0] ?? '');
+  const [event] = parseLine(
+    ifExists(() => {
+      const [first] = linesOf(path);
+      return first;
+    }) ?? '',
+  );
   return event?.type === 'session.started' ? event : undefined;
 }
 
 export function* readEvents(path: string): Generator<SavedEvent> {
-  const bytes = readFileSync(path);
-  for (let start = 0; start < bytes.length; ) {
-    const end = bytes.indexOf('\n', start) + 1 || bytes.length;
-    for (const event of parseLine(bytes.toString('utf8', start, end))) {
+  for (const line of linesOf(path)) {
+    for (const event of parseLine(line)) {
       if (event.type === 'session.started' && event.version > FORMAT_VERSION) throw newerFormat(path);
       yield event;
     }
-    start = end;
   }
 }
 

@@ -1,7 +1,6 @@
-import { AuditLog } from '../audit/audit-log.ts';
 import { formatBytes } from '../base/byte-size.ts';
 import type { Proposal } from '../gate/action-gate.ts';
-import { AuditTrail } from '../gate/audit-trail.ts';
+import type { AuditTrail } from '../gate/audit-trail.ts';
 import { choicePath, type RememberedChoice, rememberChoice } from '../models/choice.ts';
 import { catalogEntry } from '../models/embedded/catalog.ts';
 import { isEngineInstalled } from '../models/embedded/engine-install.ts';
@@ -11,6 +10,7 @@ import { Stop } from '../protocol/events.ts';
 import type { Environment } from './environment.ts';
 import type { Machine } from './machine.ts';
 import { bestPulledModel, machineMemory, modelChoices, type SetupClient, setUpModel } from './model-setup.ts';
+import { withTrail } from './own-trail.ts';
 
 type ServedModel = LocalServer['models'][number];
 
@@ -27,9 +27,16 @@ export async function chooseFirstModel(
   machine: Machine,
   client: SetupClient,
 ): Promise<RememberedChoice> {
-  const { home, env, project, redactor } = environment;
-  const log = new AuditLog(home);
-  const trail = new AuditTrail(log, redactor, project.root, null);
+  return withTrail(environment, (trail) => choose(environment, machine, client, trail));
+}
+
+async function choose(
+  environment: Environment,
+  machine: Machine,
+  client: SetupClient,
+  trail: AuditTrail,
+): Promise<RememberedChoice> {
+  const { home, env, project } = environment;
   const record = (name: string, approval: string, result: string, detail: string): void =>
     trail.record({ kind: 'action', name, risk_level: 0, approval, result, detail });
   const offer = async (summary: string, steps: string[]): Promise<boolean> => {
@@ -40,20 +47,16 @@ export async function chooseFirstModel(
     return agreed;
   };
 
-  try {
-    record('find-servers', 'auto', 'running', 'model servers on this machine');
-    const recordProgram = (argv: readonly string[]): void => trail.recordProgram(argv);
-    const servers = await detectLocalServers({ env, untrusted: [project.root], signal: client.signal, recordProgram });
-    const choice = (await chooseServer(servers, offer)) ?? (await chooseEmbedded(environment, machine, client, offer));
-    if (!choice) {
-      const advice = `Pass --provider and --model, or name a server under providers in ${home}/config.yaml.`;
-      throw new Stop('blocked', `No model was agreed to, so nothing was run. ${advice}`);
-    }
-    rememberChoice(home, choice);
-    return choice;
-  } finally {
-    log.close();
+  record('find-servers', 'auto', 'running', 'model servers on this machine');
+  const recordProgram = (argv: readonly string[]): void => trail.recordProgram(argv);
+  const servers = await detectLocalServers({ env, untrusted: [project.root], signal: client.signal, recordProgram });
+  const choice = (await chooseServer(servers, offer)) ?? (await chooseEmbedded(environment, machine, client, offer));
+  if (!choice) {
+    const advice = `Pass --provider and --model, or name a server under providers in ${home}/config.yaml.`;
+    throw new Stop('blocked', `No model was agreed to, so nothing was run. ${advice}`);
   }
+  rememberChoice(home, choice);
+  return choice;
 }
 
 type Offer = (summary: string, steps: string[]) => Promise<boolean>;

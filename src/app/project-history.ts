@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
-import { AuditLog } from '../audit/audit-log.ts';
 import { messageOf, UsageError } from '../base/errors.ts';
-import { AuditTrail } from '../gate/audit-trail.ts';
+import type { AuditTrail } from '../gate/audit-trail.ts';
 import type { History, Rollback } from '../workspace/undo/history.ts';
 import { storeFolder } from '../workspace/undo/store.ts';
 import { Workspace } from '../workspace/workspace.ts';
 import { bareEnvironment, type Environment, loadEnvironment, type Options } from './environment.ts';
+import { withTrail } from './own-trail.ts';
 
 /** The turn to be undone may be the one that broke the configuration, so that cannot stand in the way. */
 function forgivingEnvironment(options: Options): Environment {
@@ -41,15 +41,11 @@ export function lastDiff(options: Options): Promise<string | undefined> {
 /** Undoes or redoes, on the record. `undefined` where there was nothing to do. */
 export async function rollBack(options: Options, kind: 'undo' | 'undo --all' | 'redo'): Promise<Rollback | undefined> {
   const environment = forgivingEnvironment(options);
-  const log = new AuditLog(environment.home);
-  try {
-    const trail = new AuditTrail(log, environment.redactor, environment.project.root, null);
-    return await withHistory(environment, (history) =>
+  return withTrail(environment, (trail) =>
+    withHistory(environment, (history) =>
       loggedRollback(kind, trail, () => (kind === 'redo' ? history.redo() : history.undo(kind === 'undo --all'))),
-    );
-  } finally {
-    log.close();
-  }
+    ),
+  );
 }
 
 export function loggedRollback(

@@ -1,10 +1,9 @@
-import { AuditLog } from '../audit/audit-log.ts';
 import { messageOf, UsageError } from '../base/errors.ts';
-import { AuditTrail } from '../gate/audit-trail.ts';
 import { keyedProviders } from '../models/keys.ts';
 import { removeSecret, storeSecret } from '../secrets/keyring.ts';
 import { Redactor } from '../secrets/redactor.ts';
 import { type Options, placesOf } from './environment.ts';
+import { withTrail } from './own-trail.ts';
 
 const MAX_KEY = 8192;
 
@@ -43,18 +42,14 @@ async function logged(
   work: (home: string) => Promise<void>,
 ): Promise<void> {
   const { home, root } = placesOf(options);
-  const log = new AuditLog(home);
-  const trail = new AuditTrail(log, new Redactor(), root, null);
-  const record = (result: string, detail: string): void =>
-    trail.record({ kind: 'action', name: action, risk_level: 2, approval: 'user', result, detail });
-  try {
+  await withTrail({ home, project: { root }, redactor: new Redactor() }, async (trail) => {
+    const record = (result: string, detail: string): void =>
+      trail.record({ kind: 'action', name: action, risk_level: 2, approval: 'user', result, detail });
     record('running', name);
     await work(home).catch((error: unknown) => {
       record('failed', messageOf(error));
       throw error;
     });
     record('ok', name);
-  } finally {
-    log.close();
-  }
+  });
 }

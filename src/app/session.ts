@@ -162,19 +162,23 @@ export class Session {
     );
   }
 
-  /** One tool call with no model, as a turn of its own. With `tell`, the model will see it and its result. */
-  async callTool(name: string, args: unknown, tell = false): Promise<{ result: ResultEvent; finished?: Finished }> {
+  /** One tool call with no model, as a turn of its own. With `typed`, the user's own words for it, the model will see it and its result. */
+  async callTool(name: string, args: unknown, typed?: string): Promise<{ result: ResultEvent; finished?: Finished }> {
     const { conversation, gate } = this.#parts;
     const call = directCall(name, args);
     let finished: Finished | undefined;
-    const result = await this.#turns.run(this.#titled(`${name} ${call.arguments}`), call.arguments, async (signal) => {
-      // A caller has MCP servers of its own, and this program may be one of ours.
-      finished = await gate.call(call, signal, this.#caller ? gate.tools : await this.#withMcpTools());
-      const text = `The user ran ${name} ${call.arguments}:\n${quoteUntrusted(finished.output)}`;
-      if (tell) conversation.emit({ type: 'message', from: 'harness', text });
-      signal.throwIfAborted();
-      return { outcome: 'done', reason: `The call was ${finished.status === 'refused' ? 'refused' : 'made'}.` };
-    });
+    const result = await this.#turns.run(
+      typed ?? this.#titled(`${name} ${call.arguments}`),
+      call.arguments,
+      async (signal) => {
+        // A caller has MCP servers of its own, and this program may be one of ours.
+        finished = await gate.call(call, signal, this.#caller ? gate.tools : await this.#withMcpTools());
+        const text = `The user ran ${name} ${call.arguments}:\n${quoteUntrusted(finished.output)}`;
+        if (typed) conversation.emit({ type: 'message', from: 'harness', text });
+        signal.throwIfAborted();
+        return { outcome: 'done', reason: `The call was ${finished.status === 'refused' ? 'refused' : 'made'}.` };
+      },
+    );
     return { result, finished };
   }
 

@@ -1,8 +1,7 @@
-import { AuditLog } from '../../audit/audit-log.ts';
 import { explainStorageError, Failure, messageOf } from '../../base/errors.ts';
-import { AuditTrail } from '../../gate/audit-trail.ts';
 import type { Finding } from '../../protocol/findings.ts';
 import { environmentOf, type Options, placesOf } from '../environment.ts';
+import { withTrail } from '../own-trail.ts';
 import { checkAuditChain } from './audit.ts';
 import type { Examination } from './examination.ts';
 import { finding, wordsOf } from './finding.ts';
@@ -41,18 +40,14 @@ export async function diagnose(options: Options, signal: AbortSignal): Promise<F
   const disks = await guarded('disk', () => checkDisks(home, project.root));
   const chain = await guarded('audit log', () => checkAuditChain(home));
 
-  const onRecord = await guarded(Object.keys(ON_RECORD).join(', '), async () => {
-    const log = new AuditLog(home);
-    const trail = new AuditTrail(log, redactor, project.root, null);
-    try {
+  const onRecord = await guarded(Object.keys(ON_RECORD).join(', '), () =>
+    withTrail(environment, async (trail) => {
       trail.record({ kind: 'action', name: 'doctor', risk_level: 0, approval: 'user', result: 'started', detail: '' });
       const examination = { ...environment, trail, signal, model: options.model };
       const checks = Object.entries(ON_RECORD).map(([subject, check]) => guarded(subject, () => check(examination)));
       return (await Promise.all(checks)).flat();
-    } finally {
-      log.close();
-    }
-  });
+    }),
+  );
   const providers = [...new Set([config.default_provider, ...Object.keys(config.providers)])];
   const keyring = await guarded('keyring', () => checkKeyring(home, providers));
   signal.throwIfAborted();

@@ -1,6 +1,5 @@
 import { mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { defuse } from '../../agent/untrusted.ts';
 import { digest } from '../../base/digest.ts';
 import { attempt, messageOf, Refusal, UsageError } from '../../base/errors.ts';
 import { JsonStore } from '../../base/json-store.ts';
@@ -8,6 +7,7 @@ import { enabledMcpServers, type McpServer } from '../../config/mcp-servers.ts';
 import type { Catalog } from '../../links/mcp/catalog.ts';
 import { Link, type Place } from '../../links/mcp/link.ts';
 import { isLoopback, send } from '../../models/http.ts';
+import { defuse } from '../../protocol/template-tokens.ts';
 import { type McpSource, mcpTool } from '../../tools/mcp.ts';
 import { mcpFinder } from '../../tools/mcp-finder.ts';
 import type { Tool } from '../../tools/tool.ts';

@@ -1,11 +1,10 @@
 import type { Action } from '../../actions/action.ts';
-import { AuditLog } from '../../audit/audit-log.ts';
 import { Failure, messageOf } from '../../base/errors.ts';
 import { type ActionClient, ActionGate, Declined } from '../../gate/action-gate.ts';
-import { AuditTrail } from '../../gate/audit-trail.ts';
 import { detect, foldersOf, RUNTIMES, runtimeNamed } from '../../links/runtimes/detect.ts';
 import type { Runtime } from '../../links/runtimes/runtime.ts';
 import { type Environment, loadEnvironment, type Options } from '../environment.ts';
+import { withTrail } from '../own-trail.ts';
 import { type Offer, type Offering, offerConversations, offerKeys, offerNotes } from './offers.ts';
 
 export interface ImportClient extends ActionClient {
@@ -45,14 +44,12 @@ function offerOf(offering: Offering, runtime: Runtime, environment: Environment)
 /** Offers each kind of data of each agent on its own. Their files are only read. Gives whether nothing failed. */
 export async function importFrom(options: Options, name: string | undefined, client: ImportClient): Promise<boolean> {
   const environment = loadEnvironment(options);
-  const { home, env, project, redactor } = environment;
+  const { env, project, redactor } = environment;
   const runtimes = (name === undefined ? RUNTIMES : [runtimeNamed(name)]).filter(
     (runtime) => detect(runtime, env, project.root).folders.length > 0,
   );
-  const log = new AuditLog(home);
-  const gate = new ActionGate(new AuditTrail(log, redactor, project.root, null), env);
   let succeeded = true;
-  const outcomeOf = async (runtime: Runtime, kind: string, offering: Offering): Promise<string> => {
+  const outcomeOf = async (gate: ActionGate, runtime: Runtime, kind: string, offering: Offering): Promise<string> => {
     try {
       const offer = offerOf(offering, runtime, environment);
       const done = await gate.run(actionOf(kind, runtime, offer), client);
@@ -64,14 +61,13 @@ export async function importFrom(options: Options, name: string | undefined, cli
       return `failed. ${redactor.redact(error.message)}`;
     }
   };
-  try {
+  await withTrail(environment, async (trail) => {
+    const gate = new ActionGate(trail, env);
     for (const runtime of runtimes) {
       for (const [kind, offering] of Object.entries(KINDS))
-        client.say(`${runtime.name} ${kind}: ${await outcomeOf(runtime, kind, offering)}`.trim());
+        client.say(`${runtime.name} ${kind}: ${await outcomeOf(gate, runtime, kind, offering)}`.trim());
     }
-  } finally {
-    log.close();
-  }
+  });
   client.say(runtimes.length > 0 ? NEVER : `No data of ${name ?? 'another agent'} was found.`);
   return succeeded;
 }

@@ -138,7 +138,7 @@ export class Dispatcher implements ViewHost {
 
   #shellJob(text: string): Job {
     const args = { command: text.slice(1).trim(), timeout: OWN_COMMAND_SECONDS };
-    return { text, talks: false, run: () => this.#chat.session.callTool('bash', args, true) };
+    return { text, talks: false, run: () => this.#chat.session.callTool('bash', args, text) };
   }
 
   #enqueue(job: Job): void {
