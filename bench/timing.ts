@@ -1,4 +1,5 @@
-import { readFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import type { createWorld } from '../test/support/world.ts';
 
 export interface Figure {
@@ -22,6 +23,20 @@ export const ms = (figure: string, value: number): Figure => ({ figure, value, u
 
 export function median(values: readonly number[]): number {
   return values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
+}
+
+export function fill(folder: string, files: number): void {
+  for (let n = 0; n < files; n++) {
+    const part = join(folder, `area${Math.floor(n / 2000)}`, `part${Math.floor(n / 40)}`);
+    if (n % 40 === 0) mkdirSync(part, { recursive: true });
+    writeFileSync(join(part, `file${n}.js`), `export const value${n} = ${n};\n`.repeat(20));
+  }
+}
+
+export async function stopwatch<T>(work: () => Promise<T>): Promise<[ms: number, result: T]> {
+  const start = performance.now();
+  const result = await work();
+  return [performance.now() - start, result];
 }
 
 /** Runs the built binary against a model that plays `steps` at once. Throws unless it and every call succeed. */

@@ -1,20 +1,11 @@
 // What the sandbox and undo cost as a project grows.
-import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { bash, search } from '../../test/support/scripted-model.ts';
 import { createWorld } from '../../test/support/world.ts';
-import { type Figure, median, ms, timed, type World } from '../timing.ts';
+import { type Figure, fill, median, ms, timed, type World } from '../timing.ts';
 
 const SIZES = (process.env.BENCH_FILES ?? '200,50000,500000').split(',').map(Number);
 const EXEC = ['exec', '--json', 'Go'];
-
-function fill(folder: string, files: number): void {
-  for (let n = 0; n < files; n++) {
-    const part = join(folder, `area${Math.floor(n / 2000)}`, `part${Math.floor(n / 40)}`);
-    if (n % 40 === 0) mkdirSync(part, { recursive: true });
-    writeFileSync(join(part, `file${n}.js`), `export const value${n} = ${n};\n`.repeat(20));
-  }
-}
 
 async function measure(name: string, world: World): Promise<Figure[]> {
   const commands = (run: number): object[] => Array.from({ length: 20 }, (_, n) => bash(`echo ${run} > trace${n}`));
