@@ -31,6 +31,7 @@ export type OnChange = (change: Change, changedAt: number | undefined) => boolea
 
 const COLUMNS = 'name, mode, blob, size, stamp, aside';
 const BELOW = "(folder = ?1 OR (folder > ?1 || '/' AND folder < ?1 || '0'))";
+const FOLDERS_BELOW = BELOW.replaceAll('folder', 'path');
 
 /** The project's last known contents. Every update happens inside `updating`. */
 export class Manifest {
@@ -81,12 +82,16 @@ export class Manifest {
     this.#store.db.run('DELETE FROM folders WHERE path = ?', parentOf(path));
   }
 
-  /** What a look at a folder needs in order to say, with no store at hand, whether it may have changed. */
+  /** The fingerprints of `tops` and of the folders below them. A folder that still has its own is as it was recorded. */
+  fingerprints(tops: readonly RawPath[]): Map<RawPath, string> {
+    const query = `SELECT json_group_array(json_array(path, fingerprint)) AS pairs FROM folders WHERE ${FOLDERS_BELOW}`;
+    return new Map(tops.flatMap((top) => JSON.parse(this.#store.db.get<{ pairs: string }>(query, top)?.pairs ?? '[]')));
+  }
+
+  /** The look for a folder with no fingerprint. */
   lookFor(listing: Listing): Look {
     const { db } = this.#store;
     const { folder } = listing;
-    const known = db.get<{ fingerprint: string }>('SELECT fingerprint FROM folders WHERE path = ?', folder);
-    if (known) return { ...listing, ...known };
     const isNew = !db.get('SELECT 1 FROM entries WHERE folder = ? LIMIT 1', folder);
     return { ...listing, isNew: isNew && this.#fits(childOf(folder, 'any'), SMALL_BYTES) };
   }
@@ -189,7 +194,7 @@ export class Manifest {
       this.#release(entry, this.#onChange(change, undefined));
     }
     db.run(`DELETE FROM entries WHERE ${BELOW}`, folder);
-    db.run(`DELETE FROM folders WHERE ${BELOW.replaceAll('folder', 'path')}`, folder);
+    db.run(`DELETE FROM folders WHERE ${FOLDERS_BELOW}`, folder);
   }
 
   #count(entry: State & { size: number }, bytes: number): void {

@@ -127,11 +127,13 @@ export class Snapshot {
 
   *#looks(tops: readonly RawPath[]): Generator<Look> {
     const listings = this.#options.survey.walk(tops, this.#watch.enter);
+    const fingerprints = this.manifest.fingerprints(tops);
     for (;;) {
       this.#assertOpen();
       const { done, value } = listings.next();
       if (done) return;
-      if (this.#isWritable(value.folder)) yield this.manifest.lookFor(value);
+      const fingerprint = fingerprints.get(value.folder);
+      if (this.#isWritable(value.folder)) yield fingerprint ? { ...value, fingerprint } : this.manifest.lookFor(value);
     }
   }
 
