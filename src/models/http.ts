@@ -1,4 +1,4 @@
-import type { Agent, IncomingMessage } from 'node:http';
+import http, { type Agent, type IncomingMessage } from 'node:http';
 import { getProxyForUrl } from 'proxy-from-env';
 
 export interface SendOptions {
@@ -31,7 +31,7 @@ async function proxyAgentFor(url: URL): Promise<Agent | undefined> {
  * Direct connections are kept alive by Node's default agent, and do not hold the process open while idle.
  */
 export async function send(url: URL, { method, headers, body, signal }: SendOptions): Promise<IncomingMessage> {
-  const { request } = url.protocol === 'https:' ? await import('node:https') : await import('node:http');
+  const { request } = url.protocol === 'https:' ? await import('node:https') : http;
   const agent = await proxyAgentFor(url);
   signal.throwIfAborted();
   return new Promise((resolve, reject) => {

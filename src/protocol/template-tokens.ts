@@ -1,8 +1,7 @@
-/** What follows the `<` in the markers with which chat templates begin and end a message. */
-const REST_OF_TOKEN = String.raw`(?=[|｜][^\s<>]{1,40}[|｜]>|/?(?:tool_response|start_of_turn|end_of_turn)>)`;
-const TOKEN = new RegExp(`<${REST_OF_TOKEN}`, 'g');
-/** Also the start of one, as in a search pattern. */
-const DEFUSED = /<\u200b(?=[|｜]|\/?(?:tool_response|start_of_turn|end_of_turn))/g;
+/** The start of one of the markers with which chat templates begin and end a message. U+FF5C is a full-width bar. */
+const TOKEN = /<(?=[|\uff5c][^\s<>]{1,40}[|\uff5c]>|\/?(?:tool_response|start_of_turn|end_of_turn)>)/g;
+/** Also where the marker is incomplete, as in a search pattern. */
+const DEFUSED = /<\u200b(?=[|\uff5c]|\/?(?:tool_response|start_of_turn|end_of_turn))/g;
 
 /** Servers honour such a marker anywhere in a prompt, but not with a U+200B in it. */
 export function defuse(text: string): string {

@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Script } from 'node:vm';
 import { writeAtomically } from '../../base/atomic-write.ts';
+import { thenKeepHeapSmall } from './small-heap.ts';
 
 export interface Loader {
   /** As `require`, for a file of the bundle. */
@@ -11,6 +12,8 @@ export interface Loader {
 }
 
 const SUM_BYTES = 20;
+/** V8 makes a copy of code that does not start at a multiple of eight. */
+const HEADER_BYTES = 48;
 /** V8 compiles a function at its first call, so a cache is saved again after each of its first few runs. */
 const GENERATIONS = 3;
 
@@ -26,7 +29,7 @@ export function cachingLoader(bundle: string, folder: string, variant: string): 
   const savers: (() => void)[] = [];
 
   function load(name: string): unknown {
-    if (!name.startsWith('./')) return require(name);
+    if (!name.startsWith('./')) return thenKeepHeapSmall(() => require(name));
     const known = modules.get(name);
     if (known) return known.exports;
     const filename = join(bundle, name);
@@ -36,12 +39,15 @@ export function cachingLoader(bundle: string, folder: string, variant: string): 
     const path = join(folder, `${variant}-${name.slice(2).replace(/(?:-.{8})?\.cjs$/, '')}.v8`);
     const cache = readCache(path, sourceSum);
     const wrapped = `(function (exports, require, module, __filename, __dirname) {${source}\n})`;
-    const script = new Script(wrapped, { filename, cachedData: cache?.code });
+    const script = thenKeepHeapSmall(() => new Script(wrapped, { filename, cachedData: cache?.code }));
     const generation = cache && !script.cachedDataRejected ? cache.generation : 0;
     if (generation < GENERATIONS) {
       savers.push(() => {
-        const code = script.createCachedData();
-        writeAtomically(path, Buffer.concat([sourceSum, sum(code), Buffer.of(generation + 1), code]));
+        const code = thenKeepHeapSmall(() => script.createCachedData());
+        writeAtomically(
+          path,
+          Buffer.concat([sourceSum, sum(code), Buffer.alloc(HEADER_BYTES - 2 * SUM_BYTES, generation + 1), code]),
+        );
       });
     }
     const module = { exports: {} };
@@ -71,7 +77,7 @@ export function cachingLoader(bundle: string, folder: string, variant: string): 
 function readCache(path: string, sourceSum: Buffer): { code: Buffer; generation: number } | undefined {
   try {
     const file = readFileSync(path);
-    const code = file.subarray(2 * SUM_BYTES + 1);
+    const code = file.subarray(HEADER_BYTES);
     const intact = file.subarray(0, 2 * SUM_BYTES).equals(Buffer.concat([sourceSum, sum(code)]));
     return intact ? { code, generation: file.readUInt8(2 * SUM_BYTES) } : undefined;
   } catch {
