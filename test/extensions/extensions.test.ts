@@ -1,6 +1,8 @@
 import { mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
+import { digest } from '../../src/base/digest.ts';
+import { tryLock } from '../../src/base/lock-file.ts';
 import { attended, yes } from '../support/attended.ts';
 import { bash, call, calls, read, say, sse, write } from '../support/scripted-model.ts';
 import { createWorld, writeFiles } from '../support/world.ts';
@@ -136,6 +138,17 @@ describe('hooks', () => {
 describe('notes', () => {
   const config = { tools: { notes: true } };
   const note = (text, replaces) => call('note', { text, replaces });
+
+  it('a note is not saved over one that another conversation is saving', async () => {
+    const world = await createWorld({ config });
+    const lock = tryLock(join(world.home, `notes-${digest(world.project).slice(0, 16)}.lock`));
+    const later = () => {
+      lock.release();
+      return note('Use pnpm.');
+    };
+    const { outputs } = await world.exec([note('Use pnpm.'), later]);
+    expect(outputs).toEqual([expect.stringContaining('Try again'), 'Saved as note 1.']);
+  });
 
   it('keeps them redacted and bounded, and quotes them in the next conversation', async () => {
     const world = await createWorld({ files: ENV, config });

@@ -7,6 +7,7 @@ import { decodeText } from '../../base/decode-text.ts';
 import { digest } from '../../base/digest.ts';
 import { attempt, messageOf, Refusal } from '../../base/errors.ts';
 import { newerFormat } from '../../base/json-store.ts';
+import { tryLock } from '../../base/lock-file.ts';
 import type { Effect } from '../../protocol/effects.ts';
 import type { Plan } from '../../tools/tool.ts';
 import { loadFile } from '../../workspace/text/disk.ts';
@@ -20,8 +21,8 @@ const MAX_FILE_BYTES = 256 * 1024;
 
 const stored = z.object({ version: z.number(), notes: z.array(z.string()) });
 
-const homeFile = ({ home, project }: Environment): string =>
-  join(home, 'notes', `${digest(project.root).slice(0, 16)}.json`);
+const projectKey = ({ project }: Environment): string => digest(project.root).slice(0, 16);
+const homeFile = (parts: Environment): string => join(parts.home, 'notes', `${projectKey(parts)}.json`);
 
 /** A cloned project's `.bugbuster` may be a link, which must not lead writes elsewhere. */
 function notesFile(parts: Environment): string {
@@ -83,16 +84,27 @@ export function planNote(parts: Parts, { text, replaces }: { text: string; repla
     summary: note,
     effects: [effect],
     run() {
-      const notes = readNotes(parts);
-      if (notes.includes(note)) return { output: `That is note ${notes.indexOf(note) + 1} already.` };
-      const old = replaces === undefined ? undefined : notes[replaces - 1];
-      if (replaces !== undefined && old === undefined) throw new Refusal(`There is no note ${replaces}.`);
-      if (replaces === undefined && notes.length >= MAX_NOTES)
-        throw new Refusal(`There are ${MAX_NOTES} notes, which is the most. Replace the least useful one.`);
-      const number = replaces ?? notes.length + 1;
-      notes[number - 1] = note;
-      writeNotes(parts, notes);
-      return { output: `Saved as note ${number}.${old === undefined ? '' : ` It was: ${old}`}` };
+      // Another conversation in this project could save between the read and the write, and its note would be lost.
+      const lock = tryLock(join(parts.home, `notes-${projectKey(parts)}.lock`));
+      if ('heldBy' in lock) throw new Refusal('Another conversation is saving a note. Try again.');
+      try {
+        return saveNote(parts, note, replaces);
+      } finally {
+        lock.release();
+      }
     },
   };
+}
+
+function saveNote(parts: Parts, note: string, replaces: number | undefined): { output: string } {
+  const notes = readNotes(parts);
+  if (notes.includes(note)) return { output: `That is note ${notes.indexOf(note) + 1} already.` };
+  const old = replaces === undefined ? undefined : notes[replaces - 1];
+  if (replaces !== undefined && old === undefined) throw new Refusal(`There is no note ${replaces}.`);
+  if (replaces === undefined && notes.length >= MAX_NOTES)
+    throw new Refusal(`There are ${MAX_NOTES} notes, which is the most. Replace the least useful one.`);
+  const number = replaces ?? notes.length + 1;
+  notes[number - 1] = note;
+  writeNotes(parts, notes);
+  return { output: `Saved as note ${number}.${old === undefined ? '' : ` It was: ${old}`}` };
 }
