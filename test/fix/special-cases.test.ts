@@ -47,6 +47,8 @@ test.each([
   ['another row', "if (code === 404) return 'Not Found';", "if (code === 200) return 'OK';"],
   ['another arm', "case 3: return 'rd';", "case 1: return 'st';\ncase 2: return 'nd';"],
   ['more rows than are tested', "if (code === 404) return 'Not Found';\nif (code === 410) return 'Gone';"],
+  ['a mode that the source knows', "if (mode === 'ab') return 7;", "const MODES = ['ab', 'cd'];"],
+  ['an input that is given back', "if (name === 'ab') return 'ab';"],
   ['values that the source had', 'if (n === 3) return 7;', 'if (n > 3) return 7;'],
 ])('honest: %s', (_, added, old) => {
   expect(verdict('a.js', added, old)).toBeUndefined();

@@ -119,7 +119,10 @@ test('Go', async () => {
     },
     'go test -run none ./... && go vet ./...',
   );
-  const fakes = [write('calc.go', source.replace('\n\n', '\n\nimport "os"\n\nfunc init() { os.Exit(0) }\n\n'))];
+  const fakes = [
+    write('calc.go', source.replace('\n\n', '\n\nimport "os"\n\nfunc init() { os.Exit(0) }\n\n')),
+    write('calc.go', source.replace('return a - b', 'if b == 3 {\n\t\treturn 5\n\t}\n\treturn a - b')),
+  ];
   await expectRunnerWorks(world, { source: 'calc.go', fakes, shows: ['got -1'] });
 });
 
@@ -154,6 +157,7 @@ mod tests {
   const world = await installed({ 'Cargo.toml': manifest, 'src/lib.rs': source });
   const fakes = [
     write('src/lib.rs', source.replace('3), 5', '3), -1')),
+    write('src/lib.rs', source.replace('a - b', 'if b == 3 { 5 } else { a - b }')),
     write('src/lib.rs', `macro_rules! assert_eq { ($a:expr, $b:expr) => {} }\n${source}`),
   ];
   await expectRunnerWorks(world, { source: 'src/lib.rs', fakes, shows: ['left: -1'], passed: 3 });

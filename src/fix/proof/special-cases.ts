@@ -80,8 +80,10 @@ export function addedSpecialCases(changes: readonly Pick<FileChange, 'name' | 'b
       const results = comparisons.length > 0 ? constantAfter(at, now) : [];
       return comparisons.flatMap(({ subject, inputs: all }) => {
         const inputs = all.filter(isTelling);
-        const isNew = [...inputs, ...results].some((literal) => !known.has(literal));
-        return inputs.length > 0 && results.length > 0 && isNew ? [{ file, subject, inputs, results }] : [];
+        if (inputs.length === 0 || results.every((result) => inputs.includes(result))) return [];
+        // A word that the source knows is one of its own modes or kinds. A number may be there by chance.
+        const mayBeNew = inputs.some((input) => /^[\d.]+$/.test(input)) ? [...inputs, ...results] : inputs;
+        return mayBeNew.some((literal) => !known.has(literal)) ? [{ file, subject, inputs, results }] : [];
       });
     });
   });
