@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { createWorld } from '../test/support/world.ts';
@@ -31,6 +32,8 @@ export function fill(folder: string, files: number): void {
     if (n % 40 === 0) mkdirSync(part, { recursive: true });
     writeFileSync(join(part, `file${n}.js`), `export const value${n} = ${n};\n`.repeat(20));
   }
+  // Or the disk would still be busy with these while it is being timed.
+  execFileSync('sync');
 }
 
 export async function stopwatch<T>(work: () => Promise<T>): Promise<[ms: number, result: T]> {

@@ -21,13 +21,11 @@ export interface Findings {
   bytes: Uint8Array<ArrayBuffer>;
 }
 
-/** For one batch. What does not fit is read when it is stored. */
-const READ_AHEAD_BYTES = 2 * 1024 * 1024;
-
-/** The part of a scan that needs no store, and so can run on any thread. With `readAhead` it reads new folders' files. */
-export function lookAt(looks: readonly Look[], readAhead: boolean): Findings {
-  const reads = readAhead && looks.some(({ isNew }) => isNew);
-  const bytes = new Uint8Array(reads ? READ_AHEAD_BYTES : 0);
+/**
+ * The part of a scan that needs no store, and so can run on any thread. It reads new folders' files ahead, for as long
+ * as they fit in `bytes`.
+ */
+export function lookAt(looks: readonly Look[], bytes = new Uint8Array(0)): Findings {
   let used = 0;
 
   const read = (listing: Listing): ReadAhead[] => {
@@ -45,6 +43,6 @@ export function lookAt(looks: readonly Look[], readAhead: boolean): Findings {
 
   const folders = looks
     .filter((look) => !look.fingerprint || look.fingerprint !== fingerprintOf(look.names, statAll(look).found))
-    .map((look) => ({ folder: look.folder, files: reads && look.isNew ? read(look) : [] }));
+    .map((look) => ({ folder: look.folder, files: bytes.length > 0 && look.isNew ? read(look) : [] }));
   return { folders, bytes };
 }

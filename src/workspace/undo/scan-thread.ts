@@ -1,7 +1,7 @@
 import { parentPort } from 'node:worker_threads';
-import { type Look, lookAt } from './look.ts';
+import { lookAt } from './look.ts';
 
-parentPort?.on('message', (looks: Look[]) => {
-  const findings = lookAt(looks, true);
+parentPort?.on('message', (request: Parameters<typeof lookAt>) => {
+  const findings = lookAt(...request);
   parentPort?.postMessage(findings, [findings.bytes.buffer]);
 });

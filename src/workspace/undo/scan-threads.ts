@@ -14,9 +14,11 @@ const BATCH_FOLDERS = 200;
 /** The batches that a thread is given at a time, so that it never waits for its next. */
 const BACKLOG = 4;
 const MAX_AHEAD = 24;
+const READ_AHEAD_BYTES = 4 * 1024 * 1024;
 
 interface Job {
   batch: Look[];
+  isNew: boolean;
   findings?: Findings;
   /** Resolves once it has findings, or its thread is gone. */
   ended?: Promise<void>;
@@ -41,25 +43,32 @@ export class ScanThreads {
     for (; this.#wanted < wanted; this.#wanted++) this.#start();
   }
 
-  /** The findings for all of `looks`, in their order. */
+  /** The findings for all of `looks`, in their order. Each one's `bytes` are lent only until the next is asked for. */
   async *lookAt(looks: Iterator<Look>): AsyncGenerator<Findings> {
     const jobs: Job[] = [];
+    // They go back and forth. New ones would pile up until the next full collection.
+    const spare: Findings['bytes'][] = [];
     for (let more = true; more || jobs.length > 0; ) {
       const [thread] = [...this.#threads].sort((a, b) => a.waiting.length - b.waiting.length);
       const hasRoom = thread !== undefined && thread.waiting.length < BACKLOG;
       const [oldest] = jobs;
-      if (oldest && (!more || jobs.length >= MAX_AHEAD || (oldest.findings && !hasRoom))) {
+      // What is read ahead takes memory until it is stored.
+      const isFull = jobs.length >= (jobs.at(-1)?.isNew ? 1 + this.#threads.size * 2 : MAX_AHEAD);
+      if (oldest && (!more || isFull || (oldest.findings && !hasRoom))) {
         await jobs.shift()?.ended;
-        yield oldest.findings ?? lookAt(oldest.batch, false);
+        yield oldest.findings ?? lookAt(oldest.batch);
+        if (oldest.findings?.bytes.length) spare.push(oldest.findings.bytes);
         continue;
       }
       const batch: Look[] = [];
       more = fill(batch, looks);
+      const job: Job = { batch, isNew: batch.some(({ isNew }) => isNew) };
+      jobs.push(job);
       // While files are new to the store, this thread has its hands full with storing them.
-      if (thread && (hasRoom || batch.some(({ isNew }) => isNew)) && (more || oldest)) {
-        jobs.push(this.#send(thread, batch));
+      if (thread && (hasRoom || job.isNew) && (more || oldest)) {
+        this.#send(thread, job, (job.isNew && spare.pop()) || new Uint8Array(job.isNew ? READ_AHEAD_BYTES : 0));
       } else {
-        jobs.push({ batch, findings: lookAt(batch, false) });
+        job.findings = lookAt(batch);
         if (more) await setImmediate();
       }
     }
@@ -96,8 +105,7 @@ export class ScanThreads {
     }
   }
 
-  #send({ worker, waiting }: Thread, batch: Look[]): Job {
-    const job: Job = { batch };
+  #send({ worker, waiting }: Thread, job: Job, bytes: Findings['bytes']): void {
     job.ended = new Promise((resolve) => {
       waiting.push((findings) => {
         job.findings = findings;
@@ -105,9 +113,8 @@ export class ScanThreads {
       });
     });
     worker.ref();
-    worker.postMessage(batch);
+    worker.postMessage([job.batch, bytes], [bytes.buffer]);
     this.#keepAwake();
-    return job;
   }
 
   #keepAwake(): void {
