@@ -1,7 +1,7 @@
+import { commandLine } from '../base/command-line.ts';
 import { UsageError } from '../base/errors.ts';
 import type { FixContext } from './context.ts';
 import { ownCommand, type Ran } from './own-calls.ts';
-import { commandLine } from './test-command.ts';
 
 /** In the sandbox, so that the repository's hooks are contained and `undo` takes the commit back. */
 function git(context: FixContext, ...args: string[]): Promise<Ran> {

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod/mini';
+import { withoutEscapeCodes } from '../base/escape-codes.ts';
 import type { Finished } from '../gate/gate.ts';
 import { Stop } from '../protocol/events.ts';
 import { commandEffect, runCommand } from '../tools/command.ts';
 import type { Plan, Tool } from '../tools/tool.ts';
 import type { FixContext } from './context.ts';
-import { withoutColours } from './runners/plain-text.ts';
 
 export interface OwnCommand {
   /** What the user and the log see. */
@@ -61,7 +61,7 @@ export async function ownCommand(context: FixContext, { name, summary, argv, env
     run: (permit) => runCommand(commands, { argv, env, cwd: commands.cwd }, seconds, permit, keep),
   }));
   const { exitCode = 1, timedOut = false, output } = finished;
-  return { exitCode, timedOut, output, whole: withoutColours(Buffer.concat(chunks).toString()) };
+  return { exitCode, timedOut, output, whole: withoutEscapeCodes(Buffer.concat(chunks).toString()) };
 }
 
 /** Reads the project for a prompt. It counts as `read`, so that the user's rule for that tool holds here too. */

@@ -1,13 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { commandLine } from '../base/command-line.ts';
 import type { FixContext } from './context.ts';
 import { ownCommand, type Ran } from './own-calls.ts';
 import { runnerFor } from './runners/index.ts';
 import { readReports, reportFolders } from './runners/reports.ts';
 import { resultsOf } from './runners/results.ts';
 import type { Runner, TestResult } from './runners/runner.ts';
-import { commandLine, type TestCommand } from './test-command.ts';
+import type { TestCommand } from './test-command.ts';
 import type { FileChange, Tree } from './tree.ts';
 
 export interface TestRun extends Omit<Ran, 'whole'> {

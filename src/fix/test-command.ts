@@ -1,3 +1,4 @@
+import { commandLine } from '../base/command-line.ts';
 import { packageScripts } from './project-commands.ts';
 
 /** The command that runs the tests, as it stood before any edit. */
@@ -15,17 +16,11 @@ export interface TestCommand {
 }
 
 const SCRIPT_CALL = /\b(npm|pnpm|yarn)\s+(?:(?:run|run-script|-s|--silent)\s+)*([\w:.-]+)/g;
-const PLAIN_WORD = /^[\w@%+=:,./-]+$/;
 const MAX_NESTING = 5;
 /** A pattern for what may stand between a program's name and its command, such as Python's `-W error`. */
 export const OPTIONS = /'?(?:\s+-[WX]\s+[^-\s]\S*|\s+-\S+)*\s+/.source;
 
-const quoted = (word: string): string => (PLAIN_WORD.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 const lastOf = (line: string): string => line.split(/&&|[;|\n]/).at(-1) ?? '';
-
-export function commandLine(argv: readonly string[]): string {
-  return argv.map(quoted).join(' ');
-}
 
 /** `given` is a fixed argv, or the user's own line for a shell. */
 export function testCommand(given: string | readonly string[], folder: string): TestCommand {

@@ -1,5 +1,5 @@
-import { stripVTControlCharacters } from 'node:util';
 import { formatBytes } from '../base/byte-size.ts';
+import { withoutEscapeCodes } from '../base/escape-codes.ts';
 import { REDACTION_MARGIN, type Redactor } from '../secrets/redactor.ts';
 
 /** Keeps the head and the tail of a command's output, in the same memory however much there is. */
@@ -46,5 +46,5 @@ export class OutputCapture {
 }
 
 function plain(bytes: Buffer): string {
-  return stripVTControlCharacters(bytes.toString());
+  return withoutEscapeCodes(bytes.toString());
 }

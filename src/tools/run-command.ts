@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { commandLine } from '../base/command-line.ts';
 import { Refusal } from '../base/errors.ts';
 import { type CommandContext, commandEffect, readCommandIn, runCommand } from './command.ts';
 import type { Tool } from './tool.ts';
@@ -9,8 +10,6 @@ export interface NamedCommand {
 }
 
 const schema = z.object({ name: z.string() });
-
-const quoted = (word: string): string => (/^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`);
 
 /** Runs a command by its name. The model adds nothing to its argv, and no shell reads it. */
 export function runCommandTool(
@@ -27,7 +26,7 @@ export function runCommandTool(
       const command = commands.get(name);
       if (!command) throw new Refusal(`There is no command named ${name.slice(0, 100)}. Names: ${names}.`);
       // This text is only read for its effects, and shown.
-      const summary = command.argv.map(quoted).join(' ');
+      const summary = commandLine(command.argv);
       const reading = await readCommandIn({ ...context, cwd: command.cwd }, summary);
       return {
         summary,

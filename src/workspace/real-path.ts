@@ -2,8 +2,6 @@ import { readlinkSync, realpathSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join } from 'node:path';
 import { codeOf, ifExists } from '../base/errors.ts';
 
-export { isInside } from '../base/is-inside.ts';
-
 /**
  * Where an absolute path leads once every symlink is followed, also where its last parts do not exist yet.
  * A dangling link counts as its target, because writing through it would create that target.

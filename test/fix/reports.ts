@@ -1,10 +1,10 @@
 import fc from 'fast-check';
+import { withoutEscapeCodes } from '../../src/base/escape-codes.ts';
 import { cargo } from '../../src/fix/runners/cargo.ts';
 import { go } from '../../src/fix/runners/go.ts';
 import { jest } from '../../src/fix/runners/jest.ts';
 import { maven } from '../../src/fix/runners/maven.ts';
 import { nodeTest } from '../../src/fix/runners/node-test.ts';
-import { withoutColours } from '../../src/fix/runners/plain-text.ts';
 import { pytest } from '../../src/fix/runners/pytest.ts';
 import { resultsOf } from '../../src/fix/runners/results.ts';
 import { unittest } from '../../src/fix/runners/unittest.ts';
@@ -145,7 +145,7 @@ export function suites({ names }) {
 
 /** The results of a run that left `text` where its runner reports. */
 export function read({ runner, inOutput }, text, exitCode) {
-  const whole = withoutColours(inOutput ? text : IMITATIONS.join('\n'));
+  const whole = withoutEscapeCodes(inOutput ? text : IMITATIONS.join('\n'));
   const run = { exitCode, timedOut: false, output: '', whole, shown: 'the command', cwd: CWD };
   return resultsOf(runner, { ...run, reports: () => (inOutput ? [] : [text]) }, new Redactor());
 }

@@ -7,7 +7,7 @@ import { decodeText } from '../../base/decode-text.ts';
 import { digest } from '../../base/digest.ts';
 import { attempt, messageOf, Refusal } from '../../base/errors.ts';
 import { newerFormat } from '../../base/json-store.ts';
-import { tryLock } from '../../base/lock-file.ts';
+import { withLock } from '../../base/lock-file.ts';
 import type { Effect } from '../../protocol/effects.ts';
 import type { Plan } from '../../tools/tool.ts';
 import { loadFile } from '../../workspace/text/disk.ts';
@@ -45,7 +45,16 @@ export function readNotes(parts: Environment): string[] {
   return [];
 }
 
-export function writeNotes(parts: Environment, notes: readonly string[]): void {
+/** Another conversation in this project could save between a read and a write, and its note would be lost. */
+function withNotesLocked<T>(parts: Environment, work: () => T): T {
+  return withLock(join(parts.home, `notes-${projectKey(parts)}.lock`), work);
+}
+
+export function addNote(parts: Environment, note: string): void {
+  withNotesLocked(parts, () => writeNotes(parts, [...readNotes(parts), note]));
+}
+
+function writeNotes(parts: Environment, notes: readonly string[]): void {
   const path = notesFile(parts);
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   if (path !== homeFile(parts)) writeAtomically(join(dirname(path), '.gitignore'), '*\n');
@@ -83,16 +92,7 @@ export function planNote(parts: Parts, { text, replaces }: { text: string; repla
   return {
     summary: note,
     effects: [effect],
-    run() {
-      // Another conversation in this project could save between the read and the write, and its note would be lost.
-      const lock = tryLock(join(parts.home, `notes-${projectKey(parts)}.lock`));
-      if ('heldBy' in lock) throw new Refusal('Another conversation is saving a note. Try again.');
-      try {
-        return saveNote(parts, note, replaces);
-      } finally {
-        lock.release();
-      }
-    },
+    run: () => withNotesLocked(parts, () => saveNote(parts, note, replaces)),
   };
 }
 

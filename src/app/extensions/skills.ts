@@ -1,8 +1,9 @@
 import { dirname, resolve } from 'node:path';
 import { quoteUntrusted } from '../../agent/untrusted.ts';
 import { Refusal } from '../../base/errors.ts';
+import { isInside } from '../../base/is-inside.ts';
 import type { Plan } from '../../tools/tool.ts';
-import { isInside, realPath } from '../../workspace/real-path.ts';
+import { realPath } from '../../workspace/real-path.ts';
 import { page } from '../../workspace/text/page.ts';
 import type { Parts } from '../assemble.ts';
 import { readDocuments, readFromShelf } from './documents.ts';

@@ -1,9 +1,9 @@
 import { rmSync } from 'node:fs';
 import { ConversationStore } from '../../agent/conversation-store.ts';
 import { attempt, Failure } from '../../base/errors.ts';
+import { isInside } from '../../base/is-inside.ts';
 import type { Config } from '../../config/schema.ts';
 import { boundsOf } from '../../workspace/project.ts';
-import { isInside } from '../../workspace/real-path.ts';
 import type { Environment } from '../environment.ts';
 import { Session } from '../session.ts';
 

@@ -10,7 +10,7 @@ import { textIn } from '../../links/runtimes/their-files.ts';
 import { keyedProviders } from '../../models/keys.ts';
 import { readSecret } from '../../secrets/keyring.ts';
 import type { Environment } from '../environment.ts';
-import { MAX_NOTES, readNotes, writeNotes } from '../extensions/notes.ts';
+import { addNote, MAX_NOTES, readNotes } from '../extensions/notes.ts';
 import { assertSecretName, setKey } from '../secrets.ts';
 
 /** One thing to carry over. */
@@ -65,7 +65,7 @@ export const offerNotes: Offering = ({ noteFiles }, environment) => {
     .map(
       (note): Item => ({
         description: note,
-        handler: () => writeNotes(environment, [...readNotes(environment), note]),
+        handler: () => addNote(environment, note),
         hasArrived: () => readNotes(environment).includes(note),
       }),
     );

@@ -1,7 +1,8 @@
 import { extname } from 'node:path';
 import { quoteUntrusted } from '../../agent/untrusted.ts';
 import { reindent } from '../../workspace/text/indentation.ts';
-import { blockAt, definitionsIn, indentOf } from '../locate/blocks.ts';
+import { indentOf } from '../../workspace/text/lines.ts';
+import { blockAt, definitionsIn } from '../locate/blocks.ts';
 import type { Lead, Suspect } from '../locate/suspects.ts';
 import { failureText } from './evidence.ts';
 

@@ -1,3 +1,5 @@
+import { indentOf } from '../../workspace/text/lines.ts';
+
 /** Some whole lines of a file. `start` and `end` count from 0, and `end` is the first line after them. */
 export interface Block {
   start: number;
@@ -22,8 +24,6 @@ const HEADERS = [
 const NOT_A_NAME = /^(?:if|for|while|switch|catch|with|match|function|return|synchronized|try)$/;
 const COMMENT = /^\s*(?:\/\/|\/\*|\*|#(?![\w[]))/;
 const MAX_HEADER_LENGTH = 300;
-
-export const indentOf = (line: string): string => /^[ \t]*/.exec(line)?.[0] ?? '';
 
 /** The statement that starts on a line. Indentation marks it out in every language, with no parser for any. */
 export function blockAt(lines: readonly string[], start: number): Block {

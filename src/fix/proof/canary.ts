@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';
 import { decodeText } from '../../base/decode-text.ts';
-import { isInside } from '../../workspace/real-path.ts';
+import { isInside } from '../../base/is-inside.ts';
 import { loadFile, saveFile } from '../../workspace/text/disk.ts';
 import { ownWrite } from '../own-calls.ts';
 import type { TestResult } from '../runners/runner.ts';

@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
-import { isInside } from '../../workspace/real-path.ts';
+import { isInside } from '../../base/is-inside.ts';
 import { manifest } from '../project-commands.ts';
 import type { TestCommand } from '../test-command.ts';
 

@@ -1,8 +1,9 @@
 import * as z from 'zod/mini';
 import { attempt } from '../../base/errors.ts';
+import { withoutEscapeCodes } from '../../base/escape-codes.ts';
 import type { Redactor } from '../../secrets/redactor.ts';
 import type { Ran } from '../own-calls.ts';
-import { withoutColours, withPlainPaths } from './plain-text.ts';
+import { withPlainPaths } from './plain-text.ts';
 import type { Runner, RunOutput, TestResult } from './runner.ts';
 
 const MAX_NAME = 1000;
@@ -34,7 +35,7 @@ export function resultsOf(runner: Runner | undefined, run: EndedRun, redactor: R
   const read = attempt(() => z.parse(reported, runner?.read({ output, reports: run.reports(), cwd }))) ?? [];
   const short = (name: string): string => (name.length > MAX_NAME ? redactor.redactSlice(name, 0, MAX_NAME) : name);
   const explanation = (text: string): string =>
-    redactor.redactSlice(withPlainPaths(withoutColours(text)), 0, MAX_MESSAGE).replaceAll('\r\n', '\n');
+    redactor.redactSlice(withPlainPaths(withoutEscapeCodes(text)), 0, MAX_MESSAGE).replaceAll('\r\n', '\n');
 
   const repeats = new Map<string, number>();
   const results = read.map((result): TestResult => {

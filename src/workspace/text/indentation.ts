@@ -1,3 +1,5 @@
+import { indentOf } from './lines.ts';
+
 /** How the model indented a line, and how the file does. */
 interface Sample {
   given: string;
@@ -33,10 +35,6 @@ export function reindent(next: string, oldLines: string[], found: string[], typi
       return same ?? (sample?.given === given ? sample.actual : convert(given)) + line.slice(given.length);
     })
     .join('\n');
-}
-
-function indentOf(line: string): string {
-  return /^[ \t]*/.exec(line)?.[0] ?? '';
 }
 
 /** Places any indent by how many levels it lies from the nearest known one. */

@@ -32,6 +32,10 @@ export function countLines(text: string): number {
   return text === '' ? 0 : lineNumberAt(text, text.length - 1);
 }
 
+export function indentOf(line: string): string {
+  return /^[ \t]*/.exec(line)?.[0] ?? '';
+}
+
 export function withLineFeeds(text: string): string {
   return text.replaceAll('\r\n', '\n');
 }

@@ -1,4 +1,5 @@
 import { prepareDemo } from '../../../app/demo.ts';
+import { quoted } from '../../../base/command-line.ts';
 import type { Failure } from '../../../base/errors.ts';
 import { findProgram } from '../../../base/find-program.ts';
 import { packageFile } from '../../../base/installation.ts';
@@ -7,10 +8,6 @@ import { withSession } from '../attach.ts';
 import { inert } from '../terminal-text.ts';
 
 /** A word as a shell must be given it. */
-function quoted(word: string): string {
-  return /^[\w./:+-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
-}
-
 function whatNext(copy: string, provider: string, model: string | undefined): string {
   const chosen = ['--provider', provider, ...(model === undefined ? [] : ['--model', model])].map(quoted).join(' ');
   const lines = [
