@@ -23,7 +23,7 @@ export function countMarks(text: string): number {
 /** Replaces known secret values and well-known token shapes with a mark. */
 export class Redactor {
   readonly #values = new Set<string>();
-  /** The values that hold white space, which a stream cannot find by looking at one word. */
+  /** The values that hold the end of a word, which a stream cannot find by looking at one word. */
   readonly #phrases: string[] = [];
   readonly #findTokens = tokenFinder();
   #margin = REDACTION_MARGIN;
@@ -44,7 +44,7 @@ export class Redactor {
       if (REDACTION_MARK.includes(spelling)) continue;
       this.#values.add(spelling);
       this.#margin = Math.max(this.#margin, spelling.length);
-      if (/\s/.test(spelling)) this.#phrases.push(spelling);
+      if (/[^!-~]/.test(spelling)) this.#phrases.push(spelling);
     }
   }
 
@@ -88,7 +88,7 @@ export class Redactor {
       if (end <= start) return '';
       const spans = this.spans(held, start, end);
       const text = replaceSpans(held, start, end, spans, ([from]) => (from < start ? '' : REDACTION_MARK));
-      const isCleanCut = isSpace(held.charCodeAt(end - 1)) && (spans.at(-1)?.[1] ?? 0) <= end && !OPEN_KEY.test(held);
+      const isCleanCut = endsWord(held.charCodeAt(end - 1)) && (spans.at(-1)?.[1] ?? 0) <= end && !OPEN_KEY.test(held);
       start = isCleanCut ? 0 : Math.min(end, this.#margin);
       held = held.slice(end - start);
       return text;
@@ -126,7 +126,7 @@ export class Redactor {
     // The floor moves in steps, so that endless unsettled text is not redacted again for every character.
     const floor = Math.max(0, Math.floor((text.length - this.#margin) / 1024) * 1024);
     let length = text.length;
-    while (length > floor && !isSpace(text.charCodeAt(length - 1))) length--;
+    while (length > floor && !endsWord(text.charCodeAt(length - 1))) length--;
     const header = OPEN_KEY.exec(text) ?? /-----BEGIN [A-Z -]{0,60}$/.exec(text);
     if (header) length = Math.min(length, header.index);
     for (const phrase of this.#phrases) {
@@ -138,8 +138,11 @@ export class Redactor {
   }
 }
 
-function isSpace(code: number): boolean {
-  return code === 32 || (code >= 9 && code <= 13);
+/** White space, or any character of the scripts that are written without it. No token shape holds one of those. */
+function endsWord(code: number): boolean {
+  return (
+    code === 32 || (code >= 9 && code <= 13) || (code >= 0x2e80 && code < 0xd800) || (code >= 0xe00 && code < 0xf00)
+  );
 }
 
 /** Adds a span that starts no earlier than the last one. */

@@ -91,8 +91,10 @@ test('no cut leaks a part of a secret', () => {
 });
 
 test('a stream gives the same as the whole text, however it is split', () => {
-  const subject = redactor('AKIA and more');
+  const subject = redactor('AKIA and more', '密码是x密码是x密码');
   const fragment = fc.constantFrom(
+    '密码是x',
+    '密码',
     ...SECRETS,
     BEGIN,
     END,
@@ -129,6 +131,7 @@ test.each([
 
 test('a stream gives out finished words at once', () => {
   expect(redactor().stream().push('one two thr')).toBe('one two ');
+  expect(redactor().stream().push('修好了。ab')).toBe('修好了。');
 });
 
 test.each([
