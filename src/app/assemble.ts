@@ -74,7 +74,7 @@ export function assemble(environment: Environment, options: SessionOptions): Par
   const { root } = project;
   assertWorkable(project, home, env);
   const route = (options.modelOptional ? routeOrFailure : routeOf)(environment, options);
-  const named = namedCommands(config, project);
+  const named = namedCommands(config, project, env);
   const defining = config.security.profile === 'strict' ? (named?.definedIn ?? []) : [];
   const workspace: Workspace = new Workspace({
     ...environment,

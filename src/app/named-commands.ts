@@ -1,5 +1,7 @@
 import { basename, join, resolve } from 'node:path';
+import { messageOf } from '../base/errors.ts';
 import type { Config } from '../config/schema.ts';
+import { resolveVariables } from '../config/variables.ts';
 import { detectCommands } from '../fix/project-commands.ts';
 import type { NamedCommand } from '../tools/run-command.ts';
 import { entryFor, isOneOf, readArguments } from '../tools/shell/options.ts';
@@ -30,13 +32,24 @@ const INTERPRETERS = 'sh bash dash zsh node tsx ts-node bun python ruby perl php
 const NAMING_A_FILE = '-f -r --config --file --import --require';
 
 /** What `run_command` offers: the configured commands over the detected ones. Nothing where it is not offered. */
-export function namedCommands(config: Config, { root, cwd }: Project): NamedCommands | undefined {
+export function namedCommands(
+  config: Config,
+  { root, cwd }: Project,
+  env: NodeJS.ProcessEnv,
+): NamedCommands | undefined {
   const configured = Object.entries(config.commands);
   if (config.security.profile !== 'strict' && configured.length === 0) return undefined;
   const byName = new Map<string, NamedCommand & { definedIn: string[] }>();
   for (const folder of new Set([root, cwd]))
     for (const [name, command] of Object.entries(detectCommands(folder))) byName.set(name, { ...command, cwd: folder });
-  for (const [name, argv] of configured) byName.set(name, { argv, cwd: root, definedIn: filesBehind(argv, root) });
+  for (const [name, written] of configured) {
+    try {
+      const argv = resolveVariables(written, `commands.${name}`, env);
+      byName.set(name, { argv, cwd: root, definedIn: filesBehind(argv, root) });
+    } catch (error) {
+      byName.set(name, { argv: written, cwd: root, definedIn: filesBehind(written, root), problem: messageOf(error) });
+    }
+  }
   // A new package.json would define the commands of the next conversation.
   const manifests = [root, cwd].map((folder) => join(folder, 'package.json'));
   return {

@@ -1,4 +1,4 @@
-import { realpathSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { ifExists, UsageError } from '../base/errors.ts';
 import { JsonStore } from '../base/json-store.ts';
@@ -20,7 +20,7 @@ export interface ConfigPlaces {
 }
 
 export interface LoadedConfig {
-  /** `${VAR}` is filled in, but for the entries of `providers` and `mcp`, which are resolved when they are used. */
+  /** `${VAR}` is filled in, but for the entries of `providers`, `mcp` and `commands`, which are resolved when they are used. */
   config: Config;
   /** Where each setting that is not a default came from. */
   origins: Map<string, string>;
@@ -68,11 +68,11 @@ export function loadConfig(
   const named = places.file === undefined ? undefined : readConfigFile(resolve(places.file));
   if (places.file !== undefined && !named) throw new UsageError(`--config names ${places.file}, which does not exist.`);
 
-  const user = readConfigFile(join(places.home, 'config.yaml'));
+  const user = readUsualFile(join(places.home, 'config.yaml'), named);
   if (user) apply(user.values, user.path);
   for (const path of projectFilePaths(places)) {
     if (named && ifExists(() => realpathSync(path)) === realpathSync(named.path)) continue;
-    const file = readConfigFile(path);
+    const file = readUsualFile(path, named);
     if (!file) continue;
     const settings = looseningSettings(file.values, config, places.root);
     if (settings.length > 0 && trustStore(places.home).get(path) !== file.digest) onUntrusted({ ...file, settings });
@@ -81,10 +81,19 @@ export function loadConfig(
   if (named) apply(named.values, named.path);
   apply(places.flags, 'the command line');
 
-  for (const key of ['default_provider', 'fallback_providers', 'tools', 'security', 'commands'] as const) {
+  for (const key of ['default_provider', 'fallback_providers', 'tools', 'security'] as const) {
     Object.assign(config, { [key]: resolveVariables(config[key], key, places.env) });
   }
   return { config, origins };
+}
+
+/** To pass over the other common spelling would be to run without what the file forbids. */
+function readUsualFile(path: string, named: LoadedFile | undefined): LoadedFile | undefined {
+  const file = readConfigFile(path);
+  const misnamed = path.replace(/yaml$/, 'yml');
+  if (!file && misnamed !== named?.path && existsSync(misnamed))
+    throw new UsageError(`${misnamed} is not read under that name. Rename it to ${path}`);
+  return file;
 }
 
 function withLayer(config: Config, layer: ConfigFile): Config {

@@ -1,5 +1,6 @@
 import { basename, extname, relative } from 'node:path';
 import { Failure, messageOf, UsageError } from '../base/errors.ts';
+import { resolveVariables } from '../config/variables.ts';
 import { type Ending, Stop } from '../protocol/events.ts';
 import type { Author } from '../workspace/undo/journal.ts';
 import type { Approach } from './attempts/attempt.ts';
@@ -52,9 +53,10 @@ export async function fix(context: FixContext, options: FixOptions): Promise<End
   }
 }
 
-function commandsOf({ config, commands: { cwd } }: FixContext, given: string | undefined): Commands {
+function commandsOf({ config, commands: { cwd, env } }: FixContext, given: string | undefined): Commands {
   const detected = detectCommands(cwd);
-  const argvOf = (name: string): string[] | undefined => config.commands[name] ?? detected[name]?.argv;
+  const argvOf = (name: string): string[] | undefined =>
+    resolveVariables(config.commands[name], `commands.${name}`, env) ?? detected[name]?.argv;
   const test = given?.trim() || argvOf('test');
   if (!test) {
     throw new UsageError(

@@ -7,6 +7,8 @@ import type { Tool } from './tool.ts';
 export interface NamedCommand {
   argv: readonly string[];
   cwd: string;
+  /** Why it cannot run, such as a variable that is not set. */
+  problem?: string;
 }
 
 const schema = z.object({ name: z.string() });
@@ -25,6 +27,7 @@ export function runCommandTool(
     async plan({ name }) {
       const command = commands.get(name);
       if (!command) throw new Refusal(`There is no command named ${name.slice(0, 100)}. Names: ${names}.`);
+      if (command.problem) throw new Refusal(`Tell the user: ${command.problem}`);
       // This text is only read for its effects, and shown.
       const summary = commandLine(command.argv);
       const reading = await readCommandIn({ ...context, cwd: command.cwd }, summary);

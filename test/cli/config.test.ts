@@ -2,7 +2,7 @@ import { statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { startScriptedModel, write } from '../support/scripted-model.ts';
+import { call, startScriptedModel, write } from '../support/scripted-model.ts';
 import { createWorld } from '../support/world.ts';
 
 describe('a wrong configuration', () => {
@@ -31,6 +31,21 @@ describe('a wrong configuration', () => {
       2,
       expect.objectContaining({ outcome: 'error', reason: expect.stringMatching(message) }),
     ]);
+  });
+
+  it('names a file that is spelled .yml, unless --config names it', async () => {
+    const world = await createWorld({ files: { 'bugbuster.yml': 'agent: {permission_mode: deny}\n' } });
+    const { code, result, requests } = await world.exec([]);
+    expect([code, result.reason, requests]).toEqual([2, expect.stringContaining('Rename it'), []]);
+    expect((await world.exec([], { args: ['--config', 'bugbuster.yml'] })).code).toBe(0);
+  });
+
+  it('names an unset variable in a command only when that command is used', async () => {
+    const commands = { test: ['echo', `\${UNSET}`], greet: ['echo', `\${WORD}`] };
+    const world = await createWorld({ config: { commands }, env: { WORD: 'hello' } });
+    const { outputs } = await world.exec(['greet', 'test'].map((name) => call('run_command', { name })));
+    expect(outputs).toEqual(['hello', expect.stringContaining('UNSET is not set')]);
+    expect(await world.run(['fix'])).toMatchObject({ code: 2, stderr: expect.stringContaining('UNSET is not set') });
   });
 
   it('is no error where an unset variable stands in an entry that is not used', async () => {
