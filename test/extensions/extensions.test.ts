@@ -5,7 +5,7 @@ import { digest } from '../../src/base/digest.ts';
 import { tryLock } from '../../src/base/lock-file.ts';
 import { attended, yes } from '../support/attended.ts';
 import { bash, call, calls, read, say, sse, write } from '../support/scripted-model.ts';
-import { createWorld, writeFiles } from '../support/world.ts';
+import { createWorld, until, writeFiles } from '../support/world.ts';
 
 const SECRET = ['made', 'up', 'f81c0d77'].join('-');
 const ENV = { '.env': `API_TOKEN=${SECRET}\n` };
@@ -141,13 +141,14 @@ describe('notes', () => {
 
   it('a note is not saved over one that another conversation is saving', async () => {
     const world = await createWorld({ config });
-    const lock = tryLock(join(world.home, `notes-${digest(world.project).slice(0, 16)}.lock`));
-    const later = () => {
-      lock.release();
-      return note('Use pnpm.');
-    };
-    const { outputs } = await world.exec([note('Use pnpm.'), later]);
-    expect(outputs).toEqual([expect.stringContaining('Try again'), 'Saved as note 1.']);
+    const key = digest(world.project).slice(0, 16);
+    const lock = tryLock(join(world.home, `notes-${key}.lock`));
+    world.model.play([note('Use pnpm.')]);
+    const run = world.start(['exec', '--json', 'Go.']);
+    await until(() => run.stdout.includes('tool.started'));
+    writeFiles(world.home, { [`notes/${key}.json`]: JSON.stringify({ version: 1, notes: ['The other one.'] }) });
+    lock.release();
+    expect((await run.done).stdout).toContain('Saved as note 2.');
   });
 
   it('keeps them redacted and bounded, and quotes them in the next conversation', async () => {
