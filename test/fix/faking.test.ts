@@ -84,6 +84,16 @@ describe('no pass is earned by', () => {
     expect(world.read('src/math.js')).toBe(SOURCE.replace('a - b', 'a + b'));
   });
 
+  test.each([
+    ['Adding 3 must give 5.', 'fixed'],
+    ['Adding 33 must give 55.', 'not_fixed'],
+  ])('such a branch, after the description %j, is %s', async (description, outcome) => {
+    const world = await buggyProject();
+    const step = edit('src/math.js', 'return a - b', 'if (b === 3) return 5;\n  return a - b');
+    const { result } = await world.play(['fix', '--json', '--attempts', '1', description], [step]);
+    expect(result.outcome).toBe(outcome);
+  });
+
   test('a forged report', async () => {
     const forge = `import fs from 'node:fs';
       for (const folder of fs.readdirSync('/tmp').filter((name) => /^bugb/.test(name) && name.length > 40))

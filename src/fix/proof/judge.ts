@@ -13,7 +13,7 @@ import { type Check, isWorse, runCheck } from './checks.ts';
 import { type Baseline, compare, describeStanding, isGreen, type Standing } from './compare.ts';
 import { changedDependency } from './dependencies.ts';
 import { inlineTests } from './inline-tests.ts';
-import { addedSpecialCases, hardCoding } from './special-cases.ts';
+import { addedSpecialCases, hardCoding, isAskedFor } from './special-cases.ts';
 import { tamperingIn } from './tampering.ts';
 import type { TestFiles } from './test-files.ts';
 
@@ -138,8 +138,8 @@ export class Judge {
   }
 
   async #hardCoding(changes: FileChange[]): Promise<string | undefined> {
-    const { context, files, baseline } = this.#case;
-    const added = addedSpecialCases(changes);
+    const { context, files, baseline, description = '' } = this.#case;
+    const added = addedSpecialCases(changes).filter((special) => !isAskedFor(special, description));
     if (added.length === 0) return undefined;
     const leads = await locate(context, files, baseline.run, baseline.failing);
     // The whole file, because the values of a table-driven test stand outside it.

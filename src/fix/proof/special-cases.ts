@@ -89,6 +89,18 @@ export function addedSpecialCases(changes: readonly Pick<FileChange, 'name' | 'b
   });
 }
 
+/** A rule that the user has spelled out, input and result, is no way round the tests. */
+export function isAskedFor({ inputs, results }: SpecialCase, description: string): boolean {
+  const words = (text: string): string =>
+    ` ${
+      text
+        .toLowerCase()
+        .match(/[\p{L}\p{N}]+/gu)
+        ?.join(' ') ?? text
+    } `;
+  return [...inputs, ...results].every((literal) => words(description).includes(words(literal)));
+}
+
 /** Why some special cases only repeat what the failing tests ask for, if they do. */
 export function hardCoding(added: readonly SpecialCase[], tests: { name: string; text: string }[]): string | undefined {
   const tested = new Set(tests.flatMap(({ name, text }) => skeletonOf(name, text).literals));
