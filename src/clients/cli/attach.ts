@@ -6,7 +6,7 @@ import { isFirstRun } from '../../app/model-choice.ts';
 import { Session } from '../../app/session.ts';
 import type { ResultEvent } from '../../protocol/events.ts';
 import { describeCrash, guardAgainstCrashes } from './crash-guard.ts';
-import { printJson } from './output.ts';
+import { eventPrinter } from './output.ts';
 
 /** The flags of the commands that hold a conversation. */
 export interface RunFlags extends Options {
@@ -32,10 +32,11 @@ export async function withSession(
   const crash = takeLastCrash(environment);
   if (crash) process.stderr.write(`${describeCrash(crash, !options.resume)}\n`);
   const interrupt = (): void => session.send({ type: 'interrupt' });
-  const guard = guardAgainstCrashes(environment, { json: flags.json, stop: interrupt });
+  const events = eventPrinter();
+  const guard = guardAgainstCrashes(environment, { json: flags.json, restore: events.flush, stop: interrupt });
   const session = new Session(environment, { ...options, stderr: guard.stderr });
   guard.session = session.id;
-  session.subscribe(flags.json ? printJson : (await import('./readable.ts')).readableRenderer());
+  session.subscribe(flags.json ? events.add : (await import('./readable.ts')).readableRenderer());
   if (attended) await answerInTerminal(session);
 
   // Only the first signal asks. A second one ends the process, and the sandbox with it.
