@@ -130,7 +130,10 @@ describe.each(Object.keys(SERVERS))('a real %s', (name) => {
     expect(await wire.describe()).toEqual({ window: WINDOW, tools: 'weak', images: false, continues: true });
     const count = { messages: [{ role: 'user', text: 'Count to ten.' }], tools: [], temperature: 0, maxTokens: 3 };
     expect((await wire.ask({ ...count, prefill: 'One, two, three,' })).text).toMatch(/^One, two, three, four/);
-    const { fault } = await wire.fault({ messages: [{ role: 'user', text: 'word '.repeat(2 * WINDOW) }] });
+    const tooLong = () => wire.fault({ messages: [{ role: 'user', text: 'word '.repeat(2 * WINDOW) }] });
+    const first = await tooLong();
+    // llama-server closes its connection after a stream. Where the next request gets there first, the gate sends it again.
+    const { fault } = first.fault.retryAfterMs === 0 ? await tooLong() : first;
     expect(fault.kind).toBe('overflow');
   });
 });
