@@ -5,7 +5,7 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { Failure } from '../../src/base/errors.ts';
 import { convertToGguf } from '../../src/models/embedded/convert/convert.ts';
-import { describeLlama } from '../../src/models/embedded/convert/llama-metadata.ts';
+import { describeLlama, LLAMA_3_WORDS } from '../../src/models/embedded/convert/llama-metadata.ts';
 import { halfToFloat } from '../../src/models/embedded/convert/safetensors.ts';
 import { pullModel } from '../../src/models/embedded/pull.ts';
 import { damaged, fuzzing } from '../support/garbage.ts';
@@ -111,9 +111,33 @@ it.each(['BF16', 'F16', 'F32'])('converts %s safetensors to GGUF, and deletes th
   expectRows('blk.0.attn_q.weight', 'Q8_0', 64, [0, 2, 1, 3, 4, 6, 5, 7]);
 });
 
+it('converts SmolLM3 with the splitting rule of Llama 3, and refuses a rule that only resembles it', async () => {
+  const withRule = (Regex, ignore_merges) => {
+    const files = repository({ config: { model_type: 'smollm3', no_rope_layers: [1, 1, 1, 0] } });
+    const tokenizer = JSON.parse(files['tokenizer.json']);
+    const pretokenizers = [
+      { type: 'Split', pattern: { Regex } },
+      { type: 'ByteLevel', use_regex: false },
+    ];
+    Object.assign(tokenizer, { pre_tokenizer: { type: 'Sequence', pretokenizers } }).model.ignore_merges =
+      ignore_merges;
+    return mockHub({ ...files, 'tokenizer.json': json(tokenizer) }).then(pull);
+  };
+  const { metadata } = await gguf(await withRule(LLAMA_3_WORDS, true), { allowLocalFile: true });
+  expect(metadata).toMatchObject({
+    'general.architecture': 'smollm3',
+    'smollm3.block_count': 1,
+    'tokenizer.ggml.pre': 'llama-bpe',
+  });
+  await expect(withRule(LLAMA_3_WORDS, false)).rejects.toThrow('its tokenizer');
+  await expect(withRule(LLAMA_3_WORDS.replace('{1,3}', ''), true)).rejects.toThrow('its tokenizer');
+});
+
 it.each([
   [{ model_type: 'qwen3' }, 'its architecture is qwen3'],
   [{ rope_scaling: { factor: 8 } }, 'RoPE scaling'],
+  [{ model_type: 'smollm3', no_rope_layers: [1, 0, 1, 0] }, 'its layers differ'],
+  [{ model_type: 'smollm3', no_rope_layers: [1, 1, 1, 0], use_sliding_window: true }, 'its layers differ'],
 ])('refuses %j before it downloads the weights', async (config, reason) => {
   const hub = await mockHub(repository({ config }));
   await expect(pull(hub)).rejects.toThrow(reason);

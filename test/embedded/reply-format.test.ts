@@ -5,7 +5,7 @@ import { CHATML, ChatTemplate } from '../../src/models/embedded/host/chat-templa
 import { guessContinuation } from '../../src/models/embedded/host/prompt-lookup.ts';
 import { ReplyReader } from '../../src/models/embedded/host/reply-reader.ts';
 import { Vocabulary } from '../../src/models/embedded/host/vocabulary.ts';
-import { HERMES, XML } from './templates.ts';
+import { HERMES, NAMES_HERMES, XML } from './templates.ts';
 
 const properties = {
   path: { type: 'string' },
@@ -24,6 +24,7 @@ const templateOf = (source) => new ChatTemplate(source, { bos_token: '', eos_tok
 describe.each([
   ['XML', XML, xmlSyntax],
   ['Hermes', HERMES, hermesSyntax],
+  ['taught Hermes', NAMES_HERMES, hermesSyntax],
   ['list', CHATML, listSyntax],
 ])('the %s syntax', (_, source, syntax) => {
   const template = templateOf(source);

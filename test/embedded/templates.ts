@@ -1,3 +1,5 @@
+import { CHATML } from '../../src/models/embedded/host/chat-template.ts';
+
 /** Chat templates with the habits of the Qwen families, each with the given way of writing a call. */
 const withCalls = (call) =>
   "{% if tools %}{{ '<|im_start|>system\\n' + (tools | tojson) + '<|im_end|>\\n' }}{% endif %}" +
@@ -15,3 +17,6 @@ export const XML = withCalls(
   "{{ '<function=' + c.function.name + '>' }}{% for key, value in c.function.arguments | items %}" +
     "{{ '\\n<parameter=' + key + '>\\n' + (value | string) + '\\n</parameter>' }}{% endfor %}{{ '\\n</function>' }}",
 );
+
+/** Names the Hermes syntax where it is given tools, but drops the calls from earlier replies. */
+export const NAMES_HERMES = `{% if tools %}{{ "Reply with <tool_call>\\n{\\"name\\": NAME}\\n</tool_call>" }}{% endif %}${CHATML}`;

@@ -34,6 +34,8 @@ const CONFIG = z.object({
   rope_theta: z.nullish(z.number()),
   rope_scaling: z.optional(z.unknown()),
   rope_parameters: z.nullish(z.object({ rope_type: z.nullish(z.string()), rope_theta: z.nullish(z.number()) })),
+  no_rope_layers: z.nullish(z.array(z.int())),
+  use_sliding_window: z.nullish(z.boolean()),
   // Some models put -1 for a token that they lack.
   bos_token_id: z.catch(z.optional(tokenId), undefined),
   eos_token_id: z.catch(z.optional(z.union([tokenId, z.array(tokenId)])), undefined),
@@ -43,10 +45,11 @@ const splitter = z.object({
   type: z.string(),
   use_regex: z.nullish(z.boolean()),
   individual_digits: z.nullish(z.boolean()),
+  pattern: z.nullish(z.object({ Regex: z.optional(z.string()) })),
 });
 const TOKENIZER_KIND = z.object({
   pre_tokenizer: z.nullish(z.extend(splitter, { pretokenizers: z.nullish(z.array(splitter)) })),
-  model: z.object({ type: z.optional(z.string()) }),
+  model: z.object({ type: z.optional(z.string()), ignore_merges: z.nullish(z.boolean()) }),
 });
 const TOKENIZER = z.object({
   added_tokens: z.array(z.object({ id: tokenId, content: z.string(), special: z.optional(z.boolean()) })),
@@ -63,22 +66,31 @@ const TOKENIZER_CONFIG = z.object({
 
 const TOKEN_TYPE = { normal: 1, control: 3, userDefined: 4, unused: 5 } as const;
 const MOSTLY_Q8_0 = 7;
+export const LLAMA_3_WORDS = String.raw`(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+`;
 const SPLITTING_RULES = new Map([
   ['ByteLevel', 'gpt-2'],
   ['Digits,ByteLevel', 'smollm'],
+  [`${LLAMA_3_WORDS},plain ByteLevel,whole words first`, 'llama-bpe'],
 ]);
 
 const { ARRAY, BOOL, FLOAT32, INT32, STRING, UINT32 } = GGUFValueType;
 
 /** llama.cpp splits text by named rules. A wrong name would load and quietly answer worse, so an unknown one is refused. */
 function splittingRule({ pre_tokenizer: pre, model }: z.infer<typeof TOKENIZER_KIND>): string {
-  const steps = (pre?.pretokenizers ?? (pre ? [pre] : [])).map((step) =>
-    step.use_regex === false || step.individual_digits === false ? 'other' : step.type,
+  const steps = (pre?.pretokenizers ?? (pre ? [pre] : [])).map(
+    ({ type, pattern, use_regex, individual_digits }) =>
+      pattern?.Regex ?? (use_regex === false || individual_digits === false ? `plain ${type}` : type),
   );
+  if (model.ignore_merges) steps.push('whole words first');
   const rule = SPLITTING_RULES.get(steps.join());
   if (model.type !== 'BPE' || rule === undefined)
-    throw unconvertible('its tokenizer is not of the GPT-2 or SmolLM kind');
+    throw unconvertible('its tokenizer is not of the GPT-2, SmolLM or Llama 3 kind');
   return rule;
+}
+
+/** SmolLM3 is Llama with no rotation in some layers. llama.cpp does not read which: it takes every fourth. */
+function hasUsualLayers({ no_rope_layers: rotated, use_sliding_window }: z.infer<typeof CONFIG>): boolean {
+  return !use_sliding_window && !!rotated?.every((rotates, layer) => !rotates === (layer % 4 === 3));
 }
 
 function vocabulary(tokenizer: z.infer<typeof TOKENIZER>, size: number): { tokens: string[]; types: number[] } {
@@ -107,8 +119,9 @@ export function describeLlama(name: string, paths: ReadonlyMap<string, string>):
   const parse = <T>(schema: z.ZodMiniType<T>, file: string): T => parseAs(schema, read(file), `its ${file}`);
   // The kind comes first, as another kind lacks many of the other keys.
   const { model_type: kind } = parse(z.object({ model_type: z.string() }), 'config.json');
-  if (kind !== 'llama') throw unconvertible(`its architecture is ${kind}, not llama`);
+  if (kind !== 'llama' && kind !== 'smollm3') throw unconvertible(`its architecture is ${kind}, not llama or smollm3`);
   const config = parse(CONFIG, 'config.json');
+  if (kind === 'smollm3' && !hasUsualLayers(config)) throw unconvertible('its layers differ from those of SmolLM3-3B');
   if (config.rope_scaling || (config.rope_parameters?.rope_type ?? 'default') !== 'default') {
     throw unconvertible('it uses RoPE scaling');
   }
@@ -125,22 +138,28 @@ export function describeLlama(name: string, paths: ReadonlyMap<string, string>):
   if (headSize % 2 !== 0) throw unconvertible(`its attention heads have a size of ${headSize}, which is not even`);
 
   const metadata: Metadata = {
-    'general.architecture': { type: STRING, value: 'llama' },
+    'general.architecture': { type: STRING, value: kind },
     'general.name': { type: STRING, value: name },
     'general.file_type': { type: UINT32, value: MOSTLY_Q8_0 },
     'general.quantization_version': { type: UINT32, value: 2 },
-    'llama.vocab_size': { type: UINT32, value: config.vocab_size },
-    'llama.block_count': { type: UINT32, value: config.num_hidden_layers },
-    'llama.context_length': { type: UINT32, value: config.max_position_embeddings },
-    'llama.embedding_length': { type: UINT32, value: config.hidden_size },
-    'llama.feed_forward_length': { type: UINT32, value: config.intermediate_size },
-    'llama.attention.head_count': { type: UINT32, value: config.num_attention_heads },
-    'llama.attention.head_count_kv': { type: UINT32, value: config.num_key_value_heads ?? config.num_attention_heads },
-    'llama.attention.key_length': { type: UINT32, value: headSize },
-    'llama.attention.value_length': { type: UINT32, value: headSize },
-    'llama.attention.layer_norm_rms_epsilon': { type: FLOAT32, value: config.rms_norm_eps },
-    'llama.rope.dimension_count': { type: UINT32, value: headSize },
-    'llama.rope.freq_base': { type: FLOAT32, value: config.rope_theta ?? config.rope_parameters?.rope_theta ?? 10_000 },
+    [`${kind}.vocab_size`]: { type: UINT32, value: config.vocab_size },
+    [`${kind}.block_count`]: { type: UINT32, value: config.num_hidden_layers },
+    [`${kind}.context_length`]: { type: UINT32, value: config.max_position_embeddings },
+    [`${kind}.embedding_length`]: { type: UINT32, value: config.hidden_size },
+    [`${kind}.feed_forward_length`]: { type: UINT32, value: config.intermediate_size },
+    [`${kind}.attention.head_count`]: { type: UINT32, value: config.num_attention_heads },
+    [`${kind}.attention.head_count_kv`]: {
+      type: UINT32,
+      value: config.num_key_value_heads ?? config.num_attention_heads,
+    },
+    [`${kind}.attention.key_length`]: { type: UINT32, value: headSize },
+    [`${kind}.attention.value_length`]: { type: UINT32, value: headSize },
+    [`${kind}.attention.layer_norm_rms_epsilon`]: { type: FLOAT32, value: config.rms_norm_eps },
+    [`${kind}.rope.dimension_count`]: { type: UINT32, value: headSize },
+    [`${kind}.rope.freq_base`]: {
+      type: FLOAT32,
+      value: config.rope_theta ?? config.rope_parameters?.rope_theta ?? 10_000,
+    },
     'tokenizer.ggml.model': { type: STRING, value: 'gpt2' },
     'tokenizer.ggml.pre': { type: STRING, value: rule },
     'tokenizer.ggml.tokens': { type: ARRAY, subType: STRING, value: tokens },

@@ -42,7 +42,7 @@ function blocksOf(grammar: Grammar, body: string): string {
   return grammar.finish(`${block} (${literal(`\n${CALL_OPEN}`)} ${block})${FURTHER_CALLS}`);
 }
 
-/** A JSON object in each block: Hermes, Qwen2.5, Qwen3. */
+/** A JSON object in each block: Hermes, Qwen2.5, Qwen3, SmolLM3. */
 export const hermesSyntax: CallSyntax = {
   grammar(tools) {
     const grammar = new Grammar();

@@ -21,13 +21,9 @@ export const CHATML =
 
 const EMPTY_THOUGHT = /<think>\s*<\/think>\s*$/;
 
-function toolInstructions(tools: unknown): string {
-  return (
-    `You have access to the following tools:\n<tools>${spacedJson(tools)}</tools>\n\n` +
-    'To use tools, end your reply with this, and wait for the results:\n' +
-    `${CALL_OPEN}[{"name": "tool_name", "arguments": {"argument": "value"}}]${CALL_CLOSE}`
-  );
-}
+/** How a template's source spells the start of a Hermes call, inside a string literal or not. */
+const MENTIONS_HERMES = /<tool_call>(?:\\n|\n)\{\\?"name/;
+const EXAMPLE_CALL = { name: 'tool_name', arguments: { argument: 'value' } };
 
 /** A model's own chat template, and the call syntax that goes with it. */
 export class ChatTemplate {
@@ -36,6 +32,8 @@ export class ChatTemplate {
   readonly #variables: Record<string, unknown>;
   readonly #quoting: Quoting;
   readonly #takesSystem: boolean;
+  /** Whether the template shows tools and calls itself. Otherwise they go into the text of the messages. */
+  readonly #native: boolean;
   /** How a reply opens where that includes an empty thought, and the part of it before the thought. */
   readonly #opening: { whole: string; header: string } | undefined;
 
@@ -56,8 +54,11 @@ export class ChatTemplate {
     });
     const sample = this.#probe([user, { role: 'assistant', content: '', tool_calls: [call] }], [tool]);
     const shows = (text: string): boolean => sample.includes('DESCRIPTION') && sample.includes(`${CALL_OPEN}\n${text}`);
-    if (shows('<function=probe>\n<parameter=key>\nvalue\n')) this.syntax = xmlSyntax;
-    else this.syntax = shows('{"name": "probe", "arguments": {') ? hermesSyntax : listSyntax;
+    const writesXml = shows('<function=probe>\n<parameter=key>\nvalue\n');
+    this.#native = writesXml || shows('{"name": "probe", "arguments": {');
+    // SmolLM3's template names the syntax that the model knows, but cannot write a call.
+    if (writesXml) this.syntax = xmlSyntax;
+    else this.syntax = this.#native || MENTIONS_HERMES.test(source) ? hermesSyntax : listSyntax;
 
     const whole = this.#probe([user], undefined, true).slice(this.#probe([user]).length);
     const header = whole.replace(EMPTY_THOUGHT, '');
@@ -66,19 +67,18 @@ export class ChatTemplate {
 
   /** The prompt up to where the reply begins, with all that came from messages and tools quoted. */
   prompt({ system, messages, tools }: Pick<ModelRequest, 'system' | 'messages' | 'tools'>): string {
-    const native = this.syntax !== listSyntax;
     const definitions = tools.length > 0 ? tools.map((tool) => this.#tool(tool)) : undefined;
-    const head = [this.#quoting.quote(system), definitions && !native ? toolInstructions(definitions) : ''];
+    const head = [this.#quoting.quote(system), definitions && !this.#native ? this.#instructions(definitions) : ''];
     const content = head.filter(Boolean).join('\n\n');
     const turns: Turn[] = content ? [{ role: this.#takesSystem ? 'system' : 'user', content }] : [];
     for (const message of messages) {
-      const turn = this.#turn(message, native);
+      const turn = this.#turn(message);
       const last = turns.at(-1);
       // Some templates insist that the two sides take turns.
       if (turn.role === 'user' && last?.role === 'user') last.content += `\n\n${turn.content}`;
       else turns.push(turn);
     }
-    return this.#keepEmptyThoughts(this.#render(turns, native ? definitions : undefined, true));
+    return this.#keepEmptyThoughts(this.#render(turns, this.#native ? definitions : undefined, true));
   }
 
   /** Qwen's templates drop the empty thought from earlier replies, which would rewrite the prompt at each new turn. */
@@ -89,7 +89,7 @@ export class ChatTemplate {
     return first + replies.map((reply) => (reply.startsWith('<think>') ? header : whole) + reply).join('');
   }
 
-  #turn(message: Message, native: boolean): Turn {
+  #turn(message: Message): Turn {
     const content = this.#quoting.quote(message.text);
     switch (message.role) {
       case 'user':
@@ -98,17 +98,29 @@ export class ChatTemplate {
           content: message.images?.length ? `${content}\n[An image that you cannot see]` : content,
         };
       case 'tool':
-        return native
+        return this.#native
           ? { role: 'tool', content }
           : { role: 'user', content: `<tool_response>\n${content}\n</tool_response>` };
       case 'assistant': {
         if (message.calls.length === 0) return { role: 'assistant', content };
         const calls = message.calls.map((call) => this.#call(call));
-        if (native) return { role: 'assistant', content, tool_calls: calls };
-        const block = CALL_OPEN + spacedJson(calls.map((call) => call.function)) + CALL_CLOSE;
+        if (this.#native) return { role: 'assistant', content, tool_calls: calls };
+        const block = this.#written(calls.map((call) => call.function));
         return { role: 'assistant', content: content ? `${content}\n${block}` : block };
       }
     }
+  }
+
+  #instructions(tools: unknown[]): string {
+    return (
+      `You have access to the following tools:\n<tools>${spacedJson(tools)}</tools>\n\n` +
+      `To use tools, end your reply with this, and wait for the results:\n${this.#written([EXAMPLE_CALL])}`
+    );
+  }
+
+  #written(calls: unknown[]): string {
+    if (this.syntax === listSyntax) return CALL_OPEN + spacedJson(calls) + CALL_CLOSE;
+    return calls.map((call) => `${CALL_OPEN}\n${spacedJson(call)}\n${CALL_CLOSE}`).join('\n');
   }
 
   #call(call: ToolCall): { type: string; function: { name: string; arguments: unknown } } {
