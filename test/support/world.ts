@@ -42,6 +42,8 @@ export async function createWorld({
   const model = await startScriptedModel();
   const children = [];
   const identity = user && IS_ROOT ? { uid: NOBODY, gid: NOBODY } : {};
+  const open = identity.uid && process.env.TEST_OPEN_INSTALL;
+  const node = open ? join(open, 'node/bin/node') : process.execPath;
   /** Hands over what the test has written since the last time. Files that have their owner keep their change times. */
   const own = () => {
     if (identity.uid) spawnSync('chown', ['-hR', '--from=0', `${NOBODY}:${NOBODY}`, base]);
@@ -61,8 +63,8 @@ export async function createWorld({
     model,
     /** A command that `start` runs the binary under. */
     wrapper: [],
-    bin: BIN,
-    env: { PATH: `${dirname(process.execPath)}:/usr/bin:/bin`, HOME: userHome, LANG: 'C.UTF-8', ...env },
+    bin: open ? join(open, 'bugbuster/dist/bugbuster.cjs') : BIN,
+    env: { PATH: `${dirname(node)}:/usr/bin:/bin`, HOME: userHome, LANG: 'C.UTF-8', ...env },
 
     path: (name) => join(project, name),
     read: (name) => fs.readFileSync(join(project, name), 'utf8'),
@@ -91,7 +93,7 @@ export async function createWorld({
 
     /** Starts the binary. `done` resolves with how it ended. */
     start(args, { input, cwd = project, env: more = {}, stdin = input === undefined ? 'ignore' : 'pipe' } = {}) {
-      const [program, ...argv] = [...world.wrapper, process.execPath, world.bin, ...args];
+      const [program, ...argv] = [...world.wrapper, node, world.bin, ...args];
       const child = spawn(program, argv, {
         cwd,
         env: { ...world.env, ...more },
