@@ -72,7 +72,8 @@ it.each([
   const { world, env } = await faultyWorld();
   world.model.play([() => void run.child.kill(signal)]);
   const run = world.start(['exec', '--json', 'Go.'], { env });
-  expect(JSON.parse((await run.done).stdout.trim().split('\n').at(-1)).outcome).toBe(outcome);
+  // SIGKILL may come before the first event is written.
+  expect(JSON.parse((await run.done).stdout.trim().split('\n').at(-1) || '{}').outcome).toBe(outcome);
   expect((await world.exec([])).stderr).toMatch(/crashed in this project[\s\S]*bugbuster --session \d/);
   expect(reportsIn(world)).toMatchObject([{ cause }]);
 });
