@@ -137,6 +137,15 @@ describe('a real model', () => {
     expect(Number.isInteger(limit)).toBe(true);
   });
 
+  it('takes a call that is written without its tag, and shows none of it', async () => {
+    const shown = [];
+    const prefill = '{"name": "read", "arguments": {"path": "a.js", "encoding": "text"}}';
+    const request = { text: 'Read a.js', tools: [READ_TOOL], prefill, stop: ['\n', ' ', ','], maxTokens: 1 };
+    const reply = await ask(wire, request, ({ type, text }) => type === 'text' && shown.push(text));
+    expect(reply.calls).toMatchObject([{ name: 'read', arguments: '{"path":"a.js","encoding":"text"}' }]);
+    expect([reply.text, shown]).toEqual(['', []]);
+  });
+
   it('names a file that is missing or is no model', async () => {
     const modelPath = join(folder, 'bad.gguf');
     await expect(ask(wireWith({ modelPath }), FRANCE)).rejects.toThrow(/bad\.gguf is missing/);

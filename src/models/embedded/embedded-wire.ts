@@ -2,6 +2,7 @@ import { rmSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { resolve } from 'node:path';
 import { createInterface } from 'node:readline';
+import { CallFinder } from '../recovery/call-finder.ts';
 import { type Delta, ModelError, type ModelFacts, type Reply, WEAK_BELOW_PARAMETERS, type Wire } from '../wire.ts';
 import { isEngineInstalled } from './engine-install.ts';
 import { hostScript, howToEndHost, logPath, reachHost } from './host-launcher.ts';
@@ -135,8 +136,17 @@ export function embeddedWire(options: EmbeddedOptions): Wire {
       };
       for (let handshake = 0; handshake < HANDSHAKES; handshake++) {
         const socket = await reachHost(home, env, options.recordProgram, signal);
-        const reply = await exchange(socket, { home, patience, message, onDelta, signal });
-        if (reply) return reply;
+        const finder = new CallFinder(request, false, onDelta);
+        const sort = (delta: Delta): void => (delta.type === 'text' ? finder.push(delta.text) : onDelta(delta));
+        const reply = await exchange(socket, { home, patience, message, onDelta: sort, signal });
+        if (!reply) continue;
+        // The grammar begins at the tag, which a model may leave out.
+        const { text, calls } = finder.end();
+        return {
+          ...reply,
+          text,
+          calls: reply.calls.length > 0 ? reply.calls : calls.map((call) => ({ id: '', ...call })),
+        };
       }
       throw new ModelError(
         'Another version of bugbuster keeps replacing the engine process. Let it finish, or give it its own BUGBUSTER_HOME.',
