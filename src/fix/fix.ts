@@ -132,13 +132,21 @@ async function attemptAndReport(known: Case, options: FixOptions): Promise<Endin
   const { context, tree, suite, origin } = known;
   const newTests = (await tree.changesSince(origin)).map(({ name }) => name);
   const judge = new Judge(known);
-  const approach: Approach = callsTools(context) ? new WithTools(known, judge) : new Guided(known, judge);
+  const first: Approach = callsTools(context) ? new WithTools(known, judge) : new Guided(known, judge);
+  const allowed = options.attempts ?? DEFAULT_ATTEMPTS;
+  // Not every server tells a model's size, so a model may only now show that it cannot make an edit with the tools.
+  const approachFor = (attempt: number): Approach =>
+    first instanceof WithTools && attempt > 2 && attempt === allowed && !judge.best ? new Guided(known, judge) : first;
 
+  let approach = first;
   let proof: Proof | undefined;
   let attempts = 0;
   let stopped: { error: unknown } | undefined;
   try {
-    while (!proof && attempts < (options.attempts ?? DEFAULT_ATTEMPTS)) proof = await approach.attempt(++attempts);
+    while (!proof && attempts < allowed) {
+      approach = approachFor(++attempts);
+      proof = await approach.attempt(attempts);
+    }
   } catch (error) {
     stopped = { error: context.signal.aborted ? context.signal.reason : error };
   }
@@ -152,7 +160,8 @@ async function attemptAndReport(known: Case, options: FixOptions): Promise<Endin
     ? `${suite.command.shown} passes after a change to ${listed(changed)}.`
     : `No fix could be proven in ${counted(attempts, 'attempt')}. ${why}`;
   const discarded = [...judge.discarded];
-  const report = { known, proof, reason, changed, newTests, discarded, attempts, account: approach.account };
+  const { account } = proof ? approach : first;
+  const report = { known, proof, reason, changed, newTests, discarded, attempts, account };
   const markdown = context.commands.redactor.redact(summarise(report));
   context.agent.conversation.emit({ type: 'fix.summary', markdown, diff, patch });
   if (stopped && !(stopped.error instanceof Stop && stopped.error.outcome === 'not_fixed')) throw stopped.error;

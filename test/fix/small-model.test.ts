@@ -26,6 +26,15 @@ test('a small model rewrites one function at a time; progress is kept, and no an
   expect(run.finished.filter(({ name }) => name === 'edit')).toHaveLength(3);
 });
 
+test('a model that makes no edit with the tools is asked like a small one in the last attempt', async () => {
+  const world = await buggyProject();
+  const talk = Array.from({ length: 4 }, (_, index) => say(`Change the sign, take ${index}.`));
+  const run = await world.fix([...talk, answer('add(a, b)', 'a + b')], '--attempts', '3');
+  expect(run.result.outcome).toBe('fixed');
+  expect(run.requests.map(({ tools }) => Boolean(tools))).toEqual([true, true, true, true, false]);
+  expect(run.summary.markdown).not.toContain('Change the sign');
+});
+
 test("a small model's partial progress is undone, and kept as the patch", async () => {
   const broken = SOURCE.replace('n * 2', 'n * 3');
   const world = await smallModelProject({ 'src/math.js': broken });
