@@ -34,7 +34,7 @@ export interface Reply {
 }
 
 /** A model with fewer parameters than this is `weak` with tools. */
-export const WEAK_BELOW_PARAMETERS = 3e9;
+export const WEAK_BELOW_PARAMETERS = 3.5e9;
 
 /** What a provider knows of its model. An absent field is unknown. */
 export interface ModelFacts {

@@ -4,7 +4,7 @@ import { onTestFinished } from 'vitest';
 
 /** The scripted model, behind a server that lists it as a small one. */
 export async function withSmallModel(world, { listed = {}, commands = {} } = {}) {
-  const listing = { data: [{ id: 'scripted', meta: { n_params: 1e9, n_ctx: 8192 }, ...listed }] };
+  const listing = { data: [{ id: 'scripted', meta: { n_params: 3.1e9, n_ctx: 8192 }, ...listed }] };
   const server = createServer((request, response) => {
     if (request.url.endsWith('/models')) return void response.end(JSON.stringify(listing));
     const onward = send(new URL(request.url, world.model.url), { method: request.method }, (answer) =>
