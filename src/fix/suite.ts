@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { monotonicMs } from '../base/clock.ts';
 import { commandLine } from '../base/command-line.ts';
 import type { FixContext } from './context.ts';
 import { ownCommand, type Ran } from './own-calls.ts';
@@ -56,9 +57,9 @@ export class Suite {
     const limit = Math.min(seconds ?? Number.POSITIVE_INFINITY, config.tools.test_timeout);
 
     const [run, written] = await this.#tree.leavingNoTrace(async () => {
-      const began = performance.now();
+      const began = monotonicMs();
       const ran = await ownCommand(this.#context, { name: 'test', summary: command.shown, ...job, seconds: limit });
-      const took = (performance.now() - began) / 1000;
+      const took = (monotonicMs() - began) / 1000;
       const ended = { ...ran, shown: command.shown, cwd: commands.cwd, reports: () => this.#reports(onHost, unique) };
       const { whole, ...shown } = ran;
       return { ...shown, seconds: took, results: resultsOf(runner, ended, commands.redactor) };

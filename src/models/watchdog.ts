@@ -1,3 +1,4 @@
+import { monotonicMs } from '../base/clock.ts';
 import type { Config } from '../config/schema.ts';
 import { type Delta, ModelError } from './wire.ts';
 
@@ -40,19 +41,19 @@ export async function watched<T>(
 ): Promise<T> {
   signal.throwIfAborted();
   const own = new AbortController();
-  const start = performance.now();
+  const start = monotonicMs();
   const since = { request_timeout: start, thinking_timeout: start, idle_timeout: Number.POSITIVE_INFINITY };
   let reportAt = start + FIRST_REPORT_MS;
   let timer: NodeJS.Timeout | undefined;
 
   const heard = ({ type }: Delta): void => {
-    since.idle_timeout = performance.now();
+    since.idle_timeout = monotonicMs();
     if (type === 'alive') return;
     since.thinking_timeout = since.idle_timeout;
     reportAt = since.thinking_timeout + FIRST_REPORT_MS;
   };
   const check = (): void => {
-    const now = performance.now();
+    const now = monotonicMs();
     // An event may bring a deadline nearer, though never to less than this from now.
     let sleep = Math.min(FIRST_REPORT_MS, timeouts.idle_timeout * 1000);
     for (const setting of Object.keys(since) as (keyof Timeouts)[]) {

@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { monotonicMs } from '../base/clock.ts';
 import { attempt } from '../base/errors.ts';
 import { processStatus } from '../base/process-identity.ts';
 
@@ -62,9 +63,9 @@ export function signalAll(targets: readonly Pick<Member, 'pid'>[], signal: NodeJ
 
 /** Signals what `find` gives until it gives nothing. False where that takes too long, as with a fork bomb. */
 export async function signalUntilNone(find: () => Member[], signal: NodeJS.Signals): Promise<boolean> {
-  const deadline = performance.now() + GIVE_UP_MS;
+  const deadline = monotonicMs() + GIVE_UP_MS;
   for (let left = find(); left.length > 0; left = find()) {
-    if (performance.now() > deadline) return false;
+    if (monotonicMs() > deadline) return false;
     signalAll(left, signal);
     await sleep(1);
   }
@@ -73,9 +74,9 @@ export async function signalUntilNone(find: () => Member[], signal: NodeJS.Signa
 
 /** Waits up to `ms` for `find` to give nothing. */
 export async function waitForNone(find: () => Member[], ms: number): Promise<Member[]> {
-  const deadline = performance.now() + ms;
+  const deadline = monotonicMs() + ms;
   let left = find();
-  for (; left.length > 0 && performance.now() < deadline; left = find()) await sleep(2);
+  for (; left.length > 0 && monotonicMs() < deadline; left = find()) await sleep(2);
   return left;
 }
 

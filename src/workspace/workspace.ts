@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
+import { monotonicMs } from '../base/clock.ts';
 import { type HostGit, hostGit } from '../base/host-git.ts';
 import { isInside } from '../base/is-inside.ts';
 import { fromRaw, lstatOrNothing, type RawPath, toRaw } from '../base/raw-path.ts';
@@ -250,9 +251,9 @@ export class Workspace {
     let watching = false;
     const listings = this.#survey.walk(this.#tops, (folder) => watching && this.#watch.enter(folder));
     for (let done = false; !this.#closed; await setImmediate()) {
-      const until = performance.now() + SURVEY_SLICE_MS;
+      const until = monotonicMs() + SURVEY_SLICE_MS;
       do done = listings.next().done ?? false;
-      while (!done && performance.now() < until);
+      while (!done && monotonicMs() < until);
       this.#secrets.learn();
       if (done) return;
       watching = true;

@@ -5,6 +5,7 @@ import { attachmentsIn } from '../../app/mentions.ts';
 import type { ModelChoice } from '../../app/model-choice.ts';
 import { Session, type Task } from '../../app/session.ts';
 import { PLAN_ACCEPTED, planPrompt } from '../../app/standard-prompts.ts';
+import { monotonicMs } from '../../base/clock.ts';
 import { UsageError } from '../../base/errors.ts';
 import type { AgentEvent } from '../../protocol/events.ts';
 import type { CrashGuard } from '../cli/crash-guard.ts';
@@ -161,7 +162,7 @@ export class Chat {
     if (event.type === 'turn.started') {
       this.#hasHistory = true;
       this.guard.session = this.session.id;
-      this.#turnSince = performance.now();
+      this.#turnSince = monotonicMs();
     } else if (event.type === 'result') {
       this.#turnSince = undefined;
       this.exitCode = event.exitCode;

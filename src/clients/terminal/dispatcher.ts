@@ -1,4 +1,5 @@
 import { recentPrompts } from '../../app/conversations.ts';
+import { monotonicMs } from '../../base/clock.ts';
 import { attempt, UsageError } from '../../base/errors.ts';
 import { nearestName } from '../../base/nearest-name.ts';
 import type { Chat } from './chat.ts';
@@ -92,7 +93,7 @@ export class Dispatcher implements ViewHost {
     if (!session.busy) return waiting;
     clearTimeout(this.#spin);
     this.#spin = setTimeout(() => view.refresh(), SPIN_MS);
-    const now = performance.now();
+    const now = monotonicMs();
     const spinner = paint('accent', SPINNER.charAt(Math.floor(now / SPIN_MS) % SPINNER.length));
     const activity = turnSince === undefined ? 'Working' : transcript.activity.slice(0, view.width / 2);
     const hint = `${Math.floor((now - (turnSince ?? now)) / 1000)} s · Esc interrupts`;

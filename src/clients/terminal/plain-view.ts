@@ -1,4 +1,5 @@
 import { createInterface, type Interface } from 'node:readline';
+import { monotonicMs } from '../../base/clock.ts';
 import { print } from '../cli/output.ts';
 import { oneLine } from './layout.ts';
 import { Theme } from './theme.ts';
@@ -79,7 +80,7 @@ export class PlainView implements View {
         if (this.#asking?.answer === answer) this.#asking = undefined;
         resolve(typed);
       };
-      this.#asking = { question, since: performance.now(), answer };
+      this.#asking = { question, since: monotonicMs(), answer };
       signal?.addEventListener('abort', () => answer(undefined));
     });
   }
@@ -100,7 +101,7 @@ export class PlainView implements View {
       return;
     }
     const typed = text || asking.question.fallback;
-    const isEarly = asking.question.unbidden && performance.now() - asking.since < QUIET_MS;
+    const isEarly = asking.question.unbidden && monotonicMs() - asking.since < QUIET_MS;
     if (isEarly) this.print(['That was typed before the question. Please answer again.']);
     if (isEarly || (!typed && asking.question.unbidden)) this.ready();
     else asking.answer(typed);

@@ -1,5 +1,6 @@
 import type { Gauge } from '../../app/gauge.ts';
 import type { Session } from '../../app/session.ts';
+import { monotonicMs } from '../../base/clock.ts';
 import type { Config } from '../../config/schema.ts';
 import type { AgentEvent } from '../../protocol/events.ts';
 import { clip, MARGIN, oneLine, type Page, widthOf } from './layout.ts';
@@ -38,7 +39,7 @@ export class Status {
       if (!this.#gauge.window || event.model !== this.#gauge.model || event.location !== this.#gauge.location)
         this.reread();
     } else if (event.type === 'text.delta' || event.type === 'reasoning.delta') {
-      this.#reply ??= { since: performance.now(), characters: 0 };
+      this.#reply ??= { since: monotonicMs(), characters: 0 };
       this.#reply.characters += event.text.length;
       this.#time(this.#reply.characters / CHARACTERS_PER_TOKEN);
     } else if (event.type === 'model.replied') {
@@ -77,7 +78,7 @@ export class Status {
   }
 
   #time(tokens: number): void {
-    const elapsed = this.#reply ? performance.now() - this.#reply.since : 0;
+    const elapsed = this.#reply ? monotonicMs() - this.#reply.since : 0;
     if (elapsed >= MIN_TIMED_MS) this.#speed = (1000 * tokens) / elapsed;
   }
 }

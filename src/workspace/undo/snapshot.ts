@@ -1,5 +1,6 @@
 import { realpathSync } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
+import { monotonicMs } from '../../base/clock.ts';
 import { isInside, isInsideAny } from '../../base/is-inside.ts';
 import { forFs, parentOf, type RawPath } from '../../base/raw-path.ts';
 import type { FolderWatch } from '../folder-watch.ts';
@@ -139,8 +140,8 @@ export class Snapshot {
 
   /** Takes one slice's worth of folders off the findings. */
   #takeIn({ folders, bytes }: Findings): void {
-    const until = performance.now() + SLICE_MS;
-    for (let next = folders.shift(); next; next = performance.now() < until ? folders.shift() : undefined) {
+    const until = monotonicMs() + SLICE_MS;
+    for (let next = folders.shift(); next; next = monotonicMs() < until ? folders.shift() : undefined) {
       // Listed again, now that the store is locked: a file that was recorded meanwhile must not count as deleted.
       const listing = this.#options.survey.list(next.folder);
       const ahead = next.files.map(

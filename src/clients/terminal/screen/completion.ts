@@ -1,5 +1,6 @@
 import type { AutocompleteItem, AutocompleteProvider } from '@earendil-works/pi-tui';
 import { fuzzyFilter } from '@earendil-works/pi-tui/dist/fuzzy.js';
+import { monotonicMs } from '../../../base/clock.ts';
 import { inert } from '../../cli/terminal-text.ts';
 import { oneLine } from '../layout.ts';
 import type { ViewHost } from '../view.ts';
@@ -39,8 +40,8 @@ export function completionFor(host: ViewHost): AutocompleteProvider {
       }
       const [prefix] = /(?<!\S)@\S*$/.exec(before) ?? [];
       if (prefix === undefined) return null;
-      if (!listing || performance.now() - listing.at > FRESH_MS)
-        listing = { at: performance.now(), files: host.files().catch(() => []) };
+      if (!listing || monotonicMs() - listing.at > FRESH_MS)
+        listing = { at: monotonicMs(), files: host.files().catch(() => []) };
       return { items: bestFiles(await listing.files, prefix.slice(1)), prefix };
     },
 

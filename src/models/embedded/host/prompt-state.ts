@@ -1,3 +1,4 @@
+import { monotonicMs } from '../../../base/clock.ts';
 import type { Sequence, Token } from './llama.ts';
 import type { SavedState, StateStore } from './state-store.ts';
 import { sharedLength, type Vocabulary } from './vocabulary.ts';
@@ -98,10 +99,10 @@ export class PromptState {
       signal.throwIfAborted();
       const start = this.#sequence.nextTokenIndex;
       const batch = prompt.slice(start, Math.min(end, start + this.#batch));
-      const began = performance.now();
+      const began = monotonicMs();
       await this.#sequence.evaluateWithoutGeneratingNewTokens(batch);
       if (batch.length < this.#batch) continue;
-      const fitting = Math.round((batch.length * BATCH_MS) / (performance.now() - began) / 32) * 32;
+      const fitting = Math.round((batch.length * BATCH_MS) / (monotonicMs() - began) / 32) * 32;
       this.#batch = Math.max(BATCH_TOKENS.least, Math.min(BATCH_TOKENS.most, fitting));
     }
   }

@@ -3,6 +3,7 @@ import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer, type Socket } from 'node:net';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { monotonicMs } from '../../../base/clock.ts';
 import { messageOf } from '../../../base/errors.ts';
 import { type Delta, ModelError } from '../../wire.ts';
 import {
@@ -39,7 +40,7 @@ class Host {
   #queue: Promise<void> = Promise.resolve();
   #jobs = 0;
   #idleSeconds = FIRST_CLIENT_SECONDS;
-  #lastBusy = performance.now();
+  #lastBusy = monotonicMs();
 
   constructor(engine: Engine) {
     this.#engine = engine;
@@ -50,7 +51,7 @@ class Host {
   }
 
   get idleTooLong(): boolean {
-    return !this.busy && performance.now() - this.#lastBusy >= this.#idleSeconds * 1000;
+    return !this.busy && monotonicMs() - this.#lastBusy >= this.#idleSeconds * 1000;
   }
 
   accept(socket: Socket, build: string, retire: () => void): void {
@@ -102,7 +103,7 @@ class Host {
         clearInterval(heartbeat);
         socket.end();
         this.#jobs--;
-        this.#lastBusy = performance.now();
+        this.#lastBusy = monotonicMs();
       }
     });
   }

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { availableParallelism, cpus } from 'node:os';
+import { monotonicMs } from '../../../base/clock.ts';
 import { ifExists } from '../../../base/errors.ts';
 
 const SAMPLE_MS = 250;
@@ -17,7 +18,7 @@ export function threadLimit(physicalCores: number): number {
 function sample(): { at: number; availableMs: number } {
   const { user, system } = process.cpuUsage();
   const idle = cpus().reduce((sum, { times }) => sum + times.idle, 0);
-  return { at: performance.now(), availableMs: idle + (user + system) / 1000 };
+  return { at: monotonicMs(), availableMs: idle + (user + system) / 1000 };
 }
 
 /**
