@@ -1,6 +1,7 @@
-import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from '@photostructure/sqlite';
+import type { DatabaseSyncInstance, StatementSyncInstance } from '@photostructure/sqlite';
 import { attempt, Failure, messageOf } from './errors.ts';
 import { newerFormat } from './json-store.ts';
+import { DatabaseSync } from './sqlite.ts';
 
 export type SqlValue = string | number | Uint8Array | null;
 

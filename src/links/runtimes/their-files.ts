@@ -1,8 +1,8 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { parseEnv } from 'node:util';
-import { DatabaseSync } from '@photostructure/sqlite';
 import { decodeText } from '../../base/decode-text.ts';
 import { Failure, ifExists } from '../../base/errors.ts';
+import { DatabaseSync } from '../../base/sqlite.ts';
 import type { Said } from './runtime.ts';
 
 const MAX_FILE_BYTES = 64 * 1024 * 1024;

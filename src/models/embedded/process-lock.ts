@@ -13,7 +13,7 @@ const RETRY_MS = 100;
  * Others wait for these locks, and their holder may be in another container, so `lock-file.ts` would not do.
  */
 export async function tryKernelLock(home: string, name: string): Promise<Release | undefined> {
-  const { DatabaseSync } = await import('@photostructure/sqlite');
+  const { DatabaseSync } = await import('../../base/sqlite.ts');
   const folder = join(home, 'locks');
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   const database = new DatabaseSync(join(folder, encodeURIComponent(name)));
