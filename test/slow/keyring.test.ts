@@ -3,13 +3,16 @@ import { once } from 'node:events';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { findProgram } from '../../src/base/find-program.ts';
 import { converse, inTerminal } from '../routing/isolated.ts';
 import { madeUpKey, startServer } from '../routing/servers.ts';
 import { PseudoTerminal } from '../support/terminal.ts';
 import { BIN, createWorld, until, writeFiles } from '../support/world.ts';
 
-/** Starts a session bus and GNOME Keyring for one world alone. It takes Debian's dbus and gnome-keyring packages. */
+/** Starts a session bus and GNOME Keyring for one world alone. */
 async function startSecretService(world) {
+  for (const program of ['dbus-daemon', 'gnome-keyring-daemon'])
+    if (!findProgram(program, world.env)) throw new Error(`This test needs ${program}. See docs/contributing.md.`);
   const runtime = join(world.base, 'run');
   mkdirSync(runtime, { mode: 0o700 });
   Object.assign(world.env, { XDG_RUNTIME_DIR: runtime, DBUS_SESSION_BUS_ADDRESS: `unix:path=${runtime}/bus` });
